@@ -1,0 +1,34 @@
+"""Error replies, as RFC 9457 problem documents."""
+
+from beamgap_schemas.base import Output
+from beamgap_schemas.replies import Frontier, Optimum
+
+
+class Fault(Output):
+    """One wrong place in a request."""
+
+    pointer: str
+    """A JSON Pointer into the request, such as `/table/prefixes/mat and/purred`."""
+    detail: str
+    """The cause and the fix."""
+
+
+class Problem(Output):
+    """Why a request failed."""
+
+    type: str
+    """A URI that names the kind of problem."""
+    title: str
+    """The kind of problem, in words."""
+    status: int
+    """The HTTP status."""
+    detail: str
+    """The cause and the fix."""
+    code: str
+    """The kind of problem, for programs: `invalid_request`, `limit_exceeded`, `no_sequence` and so on."""
+    errors: list[Fault]
+    """The first 20 wrong places."""
+    frontiers: list[Frontier] | None = None
+    """With `no_sequence`, where included: the steps up to the dead end."""
+    optimum: Optimum | None = None
+    """With `no_sequence`, where included: a sequence that a wider beam could find."""

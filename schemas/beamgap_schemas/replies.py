@@ -1,0 +1,221 @@
+"""Reply bodies."""
+
+from typing import Literal
+
+from beamgap_schemas.base import Output
+from beamgap_schemas.requests import LengthForm
+
+
+class Sequence(Output):
+    """A complete sequence of generated tokens."""
+
+    text: str
+    """The generated text, without the end token and cut before a stop string."""
+    tokens: list[str]
+    """Each token as readable text, the end token included. `\\xNN` is part of a character."""
+    token_ids: list[int] | None
+    """The tokens' ids; `null` for a table."""
+    token_logprobs: list[float | None]
+    """ln p of each token; `null` where p is 0."""
+    ranks: list[int] | None
+    """The sequence's `rank` in each frontier; `null` outside a beam's own sequences."""
+    logprob: float | None
+    """ln p of the sequence; `null` where p is 0."""
+    probability: float
+    """p as a double, which underflows to 0 for a long sequence."""
+    fraction: str | None
+    """p in lowest terms; `null` for a model, for `logprobs`, and past 1,000 characters."""
+    score: float | None
+    """`logprob` under the length penalty; `null` where p is 0."""
+    finish_reason: Literal["eos", "stop", "length"]
+    """What ended it: an end token, a stop string or complete match, or `max_tokens`."""
+
+
+class Candidate(Output):
+    """One live prefix, extended by one token."""
+
+    rank: int
+    """Its place among all candidates of the step, from 1."""
+    parent: int | None
+    """The `rank` of its prefix one step earlier; `null` at step 1."""
+    token: str
+    """The new token, as readable text."""
+    token_id: int | None
+    """The new token's id; `null` for a table."""
+    preview: str
+    """The last 80 characters of its tokens so far, an end token included."""
+    token_logprob: float | None
+    """ln p of the new token; `null` where p is 0."""
+    token_fraction: str | None
+    """p of the new token in lowest terms, where it is exact."""
+    logprob: float | None
+    """Cumulative ln p; `null` where p is 0."""
+    fraction: str | None
+    """Cumulative p in lowest terms, where it is exact and within 1,000 characters."""
+    status: Literal["kept", "finished", "pruned"]
+    """Whether it goes on to the next step, ends here as a sequence, or is cut."""
+
+
+class Frontier(Output):
+    """One step of the beam."""
+
+    step: int
+    """The step, from 1."""
+    candidate_count: int
+    """How many candidates the step had. On a model, `banned`, `stop` and a pattern's last step test
+    tokens in rank order, and the unlikely ones that were never tested are counted."""
+    candidates: list[Candidate]
+    """In rank order: all that are kept or finished, and the first `pruned_per_step` that are pruned."""
+
+
+class LostAt(Output):
+    """Where the beam pruned the optimum's prefix."""
+
+    step: int
+    """The step."""
+    rank: int
+    """The prefix's rank in that step."""
+
+
+class Proof(Output):
+    """The best sequence of all, and how sure that is."""
+
+    sequence: Sequence | None
+    """The best sequence found; `null` where none was."""
+    proven: bool
+    """True only if nothing can beat `sequence`."""
+    stopped: str
+    """Why the search ended: `proven`, `max_nodes`, `timeout` or `memory`. Expect new values."""
+    upper_bound: float | None
+    """A score that no sequence exceeds; `null` where no sequence has a probability above 0."""
+    nodes: int
+    """Prefixes that the search expanded, and any (step, state) pairs of dynamic programming."""
+
+
+class Optimum(Proof):
+    """The best sequence of all, compared with the beam's."""
+
+    matches_beam: bool | None
+    """False once a better score than the beam's is found, true once none can exist, else `null`."""
+    gap: float | None
+    """The score of `sequence` less the beam's. Without a proof it is a lower bound."""
+    lost_at: LostAt | None
+    """Where the beam pruned `sequence`; `null` unless `matches_beam` is false and it was pruned."""
+
+
+class SearchParameters(Output):
+    """The values used, with defaults filled in."""
+
+    max_tokens: int
+    """Most tokens generated."""
+    min_tokens: int
+    """Tokens before an end token or a stop string."""
+    length_penalty: float
+    """The exponent α."""
+    length_form: LengthForm
+    """How length divides ln p."""
+    early_stopping: bool
+    """Whether the beam ends at `beam_width` finished sequences."""
+    no_repeat_ngram_size: int | None
+    """The n of n-grams that may not repeat."""
+    max_nodes: int
+    """The optimum's budget."""
+
+
+class Parameters(SearchParameters):
+    """The values that a decode used, with defaults filled in."""
+
+    beam_width: int
+    """Prefixes kept at each step."""
+    n_best: int
+    """Most sequences returned."""
+
+
+class SweepParameters(SearchParameters):
+    """The values that a sweep used, with defaults filled in."""
+
+    beam_widths: list[int]
+    """The widths run."""
+
+
+class Notice(Output):
+    """Something that the caller should know about a reply."""
+
+    code: str
+    """`missing_row`, `row_sum`, `unused_row`, `truncated`, `unknown_characters` or `word_boundary`.
+    Expect new codes."""
+    detail: str
+    """The cause, and up to 20 places."""
+
+
+class Usage(Output):
+    """Token counts."""
+
+    prompt_tokens: int
+    """Tokens in the prompt."""
+    completion_tokens: int
+    """Tokens in `best`."""
+
+
+class Reply(Output):
+    """What every successful call returns."""
+
+    model: str | None
+    """The served id; `null` for an inline table."""
+    warnings: list[Notice]
+    """At most one for each code."""
+
+
+class BeamResult(Output):
+    """The beam's answer."""
+
+    best: Sequence
+    """The finished sequence with the best score."""
+    sequences: list[Sequence]
+    """Up to `n_best` finished sequences, best first."""
+
+
+class DecodeReply(Reply, BeamResult):
+    """The beam's answer, every frontier, and the optimum."""
+
+    prompt: str
+    """The text that the output follows."""
+    parameters: Parameters
+    """The values used."""
+    greedy: Sequence | None
+    """What width 1 gives; `null` if not included, or where it meets a dead end."""
+    frontiers: list[Frontier] | None
+    """One for each step of the beam; `null` if not included."""
+    optimum: Optimum | None
+    """The best sequence of all; `null` if not included."""
+    usage: Usage
+    """Token counts."""
+
+
+class Width(Output):
+    """One beam of a sweep."""
+
+    beam_width: int
+    """Its width."""
+    best: Sequence | None
+    """Its winner; `null` where it completed nothing."""
+    matches_optimum: bool | None
+    """False once a better score is found, true once none can exist, else `null`."""
+
+
+class SweepReply(Reply):
+    """Each width's winner, and the optimum."""
+
+    parameters: SweepParameters
+    """The values used."""
+    widths: list[Width]
+    """In the order asked for."""
+    optimum: Proof
+    """The best sequence of all."""
+
+
+class ScoreReply(Reply):
+    """The caller's sequences, scored."""
+
+    sequences: list[Sequence]
+    """In the order given."""

@@ -1,0 +1,103 @@
+"""Request bodies. In every field, `null` means left out."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from beamgap_schemas.base import Input
+from beamgap_schemas.table import Strings, Table
+
+Positive = Annotated[int, Field(ge=1)]
+Count = Annotated[int, Field(ge=0)]
+TokenIds = Annotated[list[Count], Field(fail_fast=True)]
+Phrase = Annotated[str, Field(min_length=1)]
+Phrases = Annotated[list[Phrase], Field(fail_fast=True)]
+LengthForm = Literal["power", "gnmt"]
+Part = Literal["frontiers", "greedy", "optimum"]
+
+
+class Message(Input):
+    """One turn of a chat."""
+
+    role: Literal["system", "user", "assistant"]
+    """Who speaks."""
+    content: str
+    """What they say. It may not spell one of the model's special tokens."""
+
+
+class PromptRequest(Input):
+    """What every call shares: a table or a model, a prompt, and how sequences are scored."""
+
+    table: Table | None = None
+    """An inline table. Send exactly one of `table` and `model`."""
+    model: str | None = None
+    """The id of a served model or table, as listed by `GET /v1/models`."""
+    prompt: str | TokenIds | None = None
+    """Text to continue, or an encoder-decoder's source. Models also take token ids. Never scored."""
+    messages: Annotated[list[Message], Field(min_length=1, fail_fast=True)] | None = None
+    """Instead of `prompt`: a chat, put through the model's chat template."""
+    length_penalty: Annotated[float, Field(ge=-10, le=10)] | None = None
+    """The exponent α. Above 0 favours longer sequences. Default 0, or the model's own."""
+    length_form: LengthForm | None = None
+    """`power` (the default): score = ln p / n^α. `gnmt`: score = ln p / ((5 + n) / 6)^α."""
+    timeout: Annotated[float, Field(gt=0)] | None = None
+    """Seconds, counted from when the model is loaded. Default: the server's limit. A beam that runs past
+    it is a 504; the optimum returns its best so far."""
+
+
+class SearchRequest(PromptRequest):
+    """What decode and sweep share: lengths, the optimum's budget and the constraints."""
+
+    max_tokens: Positive | None = None
+    """Most tokens generated, an end token included. The default depends on the table or model."""
+    min_tokens: Count | None = None
+    """Tokens that must come before an end token or a stop string. Default 0, or the model's own."""
+    early_stopping: bool | None = None
+    """End the beam once `beam_width` sequences have finished, even if a live prefix could still win.
+    Default false, or the model's own."""
+    max_nodes: Positive | None = None
+    """Prefixes that the optimum's search may expand. Default 1,024 for a model, 200,000 for a table."""
+    no_repeat_ngram_size: Count | None = None
+    """No n-gram of tokens occurs twice. The prompt counts, except an encoder-decoder's source. 0 switches
+    off a model's own setting."""
+    banned: Phrases | None = None
+    """Tables: runs of tokens that never occur. Models: words or phrases that `text` never holds whole."""
+    stop: Phrase | Phrases | None = None
+    """A sequence ends with the token that completes one of these strings. `text` is cut before it."""
+    starts_with: str | None = None
+    """Text that every output starts with. It is forced, scored and returned."""
+    choices: Annotated[Strings, Field(min_length=1)] | None = None
+    """The output is exactly one of these texts. Excludes `regex` and `json_schema`."""
+    regex: str | None = None
+    """Models only. The whole `text` matches this pattern."""
+    json_schema: dict[str, Any] | None = None
+    """Models only. `text` is JSON, on one line, that this schema accepts."""
+
+
+class DecodeRequest(SearchRequest):
+    """One beam search, with greedy and the optimum beside it."""
+
+    beam_width: Positive | None = None
+    """Prefixes kept at each step; 1 is greedy. Default 4, or the model's own."""
+    n_best: Positive | None = None
+    """Sequences returned, at most `beam_width`. Default 1."""
+    include: Annotated[list[Part], Field(fail_fast=True)] | None = None
+    """The parts to compute; the others are `null` in the reply. Default: all three."""
+    pruned_per_step: Count | None = None
+    """Pruned candidates listed in each frontier, best first. Default 10."""
+
+
+class SweepRequest(SearchRequest):
+    """One input at several beam widths, against one optimum."""
+
+    beam_widths: Annotated[list[Positive], Field(min_length=1, fail_fast=True)] | None = None
+    """The widths to run. Default `[1, 2, 3, 5, 10]`."""
+
+
+class ScoreRequest(PromptRequest):
+    """The probability of the caller's own sequences."""
+
+    sequences: Annotated[list[str | Strings | TokenIds], Field(min_length=1, fail_fast=True)]
+    """Each a text, or a list of tokens (tables) or of token ids (models)."""
+    add_eos: bool | None = None
+    """Append the first end token to each sequence. Default false."""

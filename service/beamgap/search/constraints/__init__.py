@@ -1,0 +1,1 @@
+"""Constraints remove candidates and never renormalise. `rules` has the interface, and combines them."""
