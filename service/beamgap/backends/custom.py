@@ -1,0 +1,90 @@
+"""The public protocol for a backend of your own, and what serves one."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from beamgap.backends.dense import Floats
+from beamgap.backends.plain import PlainModel
+from beamgap.errors import InvalidRequest, ModelFailure, quote
+from beamgap.search.spelling import Spelling, split
+from beamgap_schemas import Message
+
+
+class Backend(Protocol):
+    """These prefixes → their rows of log-probabilities.
+
+    A backend may also have:
+
+    - `encode(text) -> list[int]` and `decode(ids) -> str`. Without them, text is tokens joined by `separator`.
+    - `separator`: `" "` by default. With `""` each token is one character.
+    - `context`: the most tokens in a prompt and its output together, 2,048 by default.
+    - `description`, for `GET /v1/models`.
+    """
+
+    @property
+    def vocabulary(self) -> Sequence[str]:
+        """Each token's text. A token's id is its index."""
+
+    @property
+    def end_tokens(self) -> Sequence[int]:
+        """The ids that complete a sequence. There may be none."""
+
+    def logprobs(self, prefixes: list[list[int]]) -> ArrayLike:
+        """Natural logs, shaped (prefixes, vocabulary), with −inf for a token that cannot follow.
+
+        A prefix is the prompt's ids and then the generated ones. Prefixes differ in length and may come from
+        different requests. Calls never overlap.
+        """
+
+
+class CustomModel(PlainModel):
+    kind = "custom"
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._separator: str = getattr(backend, "separator", " ")
+        names, ends = list(backend.vocabulary), [int(token) for token in backend.end_tokens]
+        if not names or not all(0 <= token < len(names) for token in ends):
+            raise ValueError("`vocabulary` must hold tokens, and `end_tokens` must be indexes into it")
+        self._ids = {name: token for token, name in enumerate(names)}
+        if decode := getattr(backend, "decode", None):
+            # What a token adds to a text that has begun; and what a text's first token goes without.
+            alone = [decode([token]) for token in range(len(names))]
+            pieces = [decode([token, token])[len(text) :] for token, text in enumerate(alone)]
+            leads = (piece.removesuffix(text) for piece, text in zip(pieces, alone, strict=True) if text)
+            lead = next(filter(None, leads), "")
+        else:
+            pieces, lead = [self._separator + name for name in names], self._separator
+        self.spelling = Spelling(names, [piece.encode() for piece in pieces], ends, lead.encode(), decode)
+        self.context = getattr(backend, "context", 2048)
+        self.description = getattr(backend, "description", "A custom backend.")
+        self.tokenizer = self
+
+    def logprobs(self, prefixes: list[list[int]], sources: list[list[int]]) -> Floats:
+        rows = np.array(self._backend.logprobs(prefixes), np.float64)
+        if rows.shape != (shape := (len(prefixes), len(self.spelling.names))):
+            raise ModelFailure(f"The backend gave an array of shape {rows.shape}, where {shape} was due.")
+        return rows
+
+    def encode_prompt(self, text: str) -> tuple[list[int], bool]:
+        tokens = self._encode(text)
+        if tokens is None:
+            raise InvalidRequest(["prompt"], f"This backend's vocabulary cannot spell {quote(text)}.")
+        return tokens, True
+
+    def encode_chat(self, messages: list[Message]) -> tuple[str, list[int]]:
+        raise InvalidRequest(["messages"], "A custom backend has no chat template. Send `prompt` instead.")
+
+    def encode_outputs(self, texts: Sequence[str]) -> list[list[int]]:
+        return [self._encode(text) or [] for text in texts]
+
+    def _encode(self, text: str) -> list[int] | None:
+        try:
+            if encode := getattr(self._backend, "encode", None):
+                return [int(token) for token in encode(text)]
+            return [self._ids[word] for word in split(text, self._separator)]
+        except (LookupError, ValueError):
+            return None

@@ -1,0 +1,93 @@
+"""Loads a Hugging Face model onto the fast path, if that proves right for it, or else onto the slow one."""
+
+import gc
+import logging
+from contextlib import suppress
+from typing import Any
+
+import torch
+from safetensors.torch import load_file
+from transformers import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING,
+    AutoConfig,
+    AutoTokenizer,
+    GenerationConfig,
+)
+from transformers.utils.hub import cached_file
+
+from beamgap.backends.dense import Floats
+from beamgap.backends.neural.fast import FastModel
+from beamgap.backends.neural.hub import HubModel, SlowModel, plain_logprobs
+from beamgap.backends.neural.linear import Packer
+from beamgap.search.node import Node
+from beamgap.search.rows import Row, Share
+
+log = logging.getLogger(__name__)
+
+# The small tree of the check: two passes, with siblings, cousins, and a parent beside its child.
+_PROMPT = [11, 5, 23, 7, 16]
+_PASSES: list[list[tuple[int, ...]]] = [[(), (4,), (9,)], [(9, 6), (4, 8), (4, 6), (4, 8, 3)]]
+
+
+def load(source: str, device: str = "cpu", precision: str = "float32", threads: int | None = None) -> HubModel:
+    if threads:
+        torch.set_num_threads(threads)
+    packer = Packer(torch.empty(0, device=device).device, lossy=precision == "float16")
+    model = _read(source)
+    tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+    try:
+        expected = _plain_rows(model)
+        fast = FastModel(model, tokenizer, packer)
+        _check(fast, expected, 0.25 if packer.lossy else 1e-3)
+    except Exception as error:
+        log.warning("%s runs on the slow path, in float32 and with no cache: %s", source, error)
+    else:
+        return fast
+    finally:
+        del model  # Its weights are packed or spent, and modules hold reference cycles.
+        gc.collect()
+    return SlowModel(_read(source), tokenizer, packer.device)
+
+
+def _read(source: str) -> Any:
+    config = AutoConfig.from_pretrained(source, trust_remote_code=False)
+    classes = MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING if config.is_encoder_decoder else MODEL_FOR_CAUSAL_LM_MAPPING
+    if type(config) not in classes:
+        raise ValueError(f"a {config.model_type} model does not generate text")
+    architecture: Any = classes[type(config)]
+    name: str | None = source
+    options: dict[str, Any] = {"config": config, "dtype": torch.float32, "trust_remote_code": False}
+    # transformers maps a checkpoint into memory, where all of it would stay beside the packed copy.
+    # Tensors that are read in can be freed one by one.
+    with suppress(OSError):
+        if file := cached_file(source, "model.safetensors"):
+            options["generation_config"] = GenerationConfig.from_pretrained(source)
+            name, options["state_dict"] = None, load_file(file, backend="pread")
+    model, report = architecture.from_pretrained(name, output_loading_info=True, **options)
+    if missing := report["missing_keys"]:
+        raise ValueError(f"the checkpoint lacks {min(missing)}, so it is not a text generator")
+    return model.eval().requires_grad_(False)
+
+
+def _plain_rows(model: Any) -> Floats:
+    seq2seq, settings = model.config.is_encoder_decoder, model.generation_config
+    start = settings.bos_token_id if settings.decoder_start_token_id is None else settings.decoder_start_token_id
+    prefixes = [[*([start] if seq2seq else _PROMPT), *tokens] for batch in _PASSES for tokens in batch]
+    return plain_logprobs(model, prefixes, [_PROMPT if seq2seq else []] * len(prefixes), torch.device("cpu"))
+
+
+def _check(model: FastModel, expected: Floats, tolerance: float) -> None:
+    session, rows = model.open(_PROMPT, None), []
+    nodes: dict[tuple[int, ...], Node] = {}
+    for batch in _PASSES:
+        for tokens in batch:
+            nodes[tokens] = Node(nodes[tokens[:-1]], tokens[-1], 0.0, None) if tokens else Node.root()
+            rows.append(Row(nodes[tokens], lambda _: None))
+            rows[-1].wanted = 16
+        model.evaluate([Share(session, rows[-len(batch) :], model.batch_size)])
+    for row, reference in zip(rows, expected, strict=True):
+        if row.node.depth or model.first_token is None:
+            error = max(abs(entry.logprob - reference[entry.token]) for entry in row.entries)
+            if not error <= tolerance:
+                raise ArithmeticError(f"the fast path differs from a plain forward pass by {error:.2g}")

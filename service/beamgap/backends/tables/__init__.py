@@ -1,0 +1,1 @@
+"""Transition tables, in exact fractions. All four shapes compile to one `Automaton`."""

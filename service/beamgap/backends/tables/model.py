@@ -1,0 +1,205 @@
+"""A table as a model that requests can open."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cached_property
+from itertools import islice
+from math import inf
+
+from beamgap.backends.base import Model, Session
+from beamgap.backends.tables.automaton import DEAD
+from beamgap.backends.tables.graph import Graph
+from beamgap.backends.tables.reader import CompiledTable
+from beamgap.backends.tables.solver import Solver
+from beamgap.backends.tables.values import weigh
+from beamgap.errors import MAX_PLACES, InvalidRequest, Place, quote, quote_all
+from beamgap.search.constraints.rules import Constraint
+from beamgap.search.constraints.tokens import BannedRuns
+from beamgap.search.node import Node
+from beamgap.search.optimum import Optimum
+from beamgap.search.rows import Entry, Row, Search, Share
+from beamgap.search.spelling import split
+from beamgap.settings import Settings
+from beamgap_schemas import Message, Table
+
+_FEW_CELLS = 256  # Up to this many (step, state) pairs, the general search ends before NumPy gets going.
+_CELL_BYTES = 16
+_EDGE_BYTES = 200
+
+
+class TableModel(Model):
+    kind = "table"
+
+    def __init__(self, table: Table, limits: Settings, description: str = "A table.") -> None:
+        self.table = CompiledTable(table, limits)
+        self.spelling = self.table.words.spelling(self.table.ends)
+        self.description = description
+        self.entries = self.table.entries
+
+    @cached_property
+    def graph(self) -> Graph:
+        return Graph(self.table.automaton, self.table.exact)
+
+    @cached_property
+    def edge_count(self) -> int:
+        """More than the entries, where the states of longer keys fall back on the same row."""
+        return sum(len(row.values) for row in self.table.automaton.rows if row)
+
+    def open(self, prompt: str | list[int] | None, messages: list[Message] | None) -> "TableSession":
+        if messages:
+            raise InvalidRequest(["messages"], "A table has no chat template. Send `prompt` instead.")
+        if isinstance(prompt, list):
+            raise InvalidRequest(["prompt"], "A table's tokens have no ids. Send the prompt as text.")
+        return TableSession(self, prompt or "")
+
+    def check_reachable(self, prompt: list[int]) -> None:
+        faults = [
+            (
+                ("table", "prefixes", key),
+                f"No path reaches the row {quote(key)}. Either a token is misspelt, or the rows are keyed by "
+                "the last token and the table is really `transitions`.",
+            )
+            for key, tokens in self.table.orphans.items()
+            if tokens != prompt[: len(tokens)]
+        ]
+        if faults:
+            raise InvalidRequest(*faults[0], faults[1:])
+
+
+class TableSession(Session):
+    """Its own evaluator: a table's requests have no pass to share."""
+
+    model: TableModel
+    batch_size = 1024
+
+    def __init__(self, model: TableModel, prompt: str) -> None:
+        self.model, self.spelling = model, model.spelling
+        self._table = table = model.table
+        self._automaton = table.automaton
+        self._strangers: dict[str, int] = {}
+        self._states: dict[Node, int] = {}
+        self.prompt = prompt or table.context
+        self.history = self._ids(self._written(prompt)) if prompt else []
+        self.prompt_tokens = len(self.history)
+        self.exact, self.expects_end = table.exact, bool(table.ends)
+        model.check_reachable(self.history)
+
+        self._start = 0
+        for token in self.history:
+            self._start = self._step(self._start, token)
+        if self._automaton.row(self._start) is None:
+            no_start = 'The table has no start row. Add one ("" or `start`), or send a `prompt` that leads to a row.'
+            no_row = f"The prompt {quote(prompt)} leads to no row of the table. Check its spelling."
+            raise InvalidRequest(["prompt"], no_row if self.history else no_start)
+        self.depth = self._automaton.depth(self._start, table.ends)
+        self.warnings = self._warnings() if table.short_rows or table.unoffered else {}
+
+    @property
+    def evaluator(self) -> "TableSession":
+        return self
+
+    def evaluate(self, shares: Sequence[Share]) -> None:
+        [(_, rows, quota)] = shares
+        for row in rows[:quota]:
+            self._fill(row)
+
+    def spell(self, texts: Sequence[str], place: Callable[[int], Place]) -> list[list[int]]:
+        return [self._ids(split(text, self._table.words.separator)) for text in texts]
+
+    def look_up(self, tokens: Sequence[str] | Sequence[int], place: Place) -> list[int]:
+        words = [token for token in tokens if isinstance(token, str)]
+        if len(words) < len(tokens):
+            raise InvalidRequest(place, "A table's tokens have no ids. Send a text, or a list of tokens.")
+        return self._ids(words)
+
+    def ban(self, phrases: Sequence[str]) -> Constraint:
+        runs = self.spell(phrases, lambda index: ("banned", index))
+        if [] in runs:
+            raise InvalidRequest(["banned", runs.index([])], "This phrase holds no token.")
+        return BannedRuns(runs)
+
+    def future(self, node: Node) -> Hashable:
+        return self._state(node)
+
+    def rowless(self, nodes: Iterable[Node]) -> list[Node]:
+        return [node for node in nodes if self._automaton.row(self._state(node)) is None]
+
+    def prove(self, optimum: Optimum, budget: int) -> Search[None]:
+        rules = optimum.tree.rules
+        if rules.constraints or rules.stop:
+            yield from optimum.run(budget)
+            return
+        if self._table.shape == "prefixes":  # In a tree, each prefix is met once anyway.
+            yield from optimum.run(inf)
+            return
+        # Even one node gives a bound to report, should the time or the memory run out below.
+        cells = len(self._automaton.rows) * rules.max_tokens
+        yield from optimum.run(_FEW_CELLS if cells <= _FEW_CELLS else 1)
+        if optimum.stopped == "max_nodes":
+            if not optimum.afford(cells * _CELL_BYTES + self.model.edge_count * _EDGE_BYTES):
+                optimum.stopped = "memory"
+                return
+            optimum.stopped = "running"
+            yield from Solver(self.model.graph, self._start, self._table.shape == "steps", optimum).solve()
+
+    def _fill(self, row: Row) -> None:
+        distribution = self._automaton.row(self._state(row.node))
+        if distribution is None:
+            row.total = 0
+            return
+        columns, values, total = distribution.columns, distribution.values, distribution.total
+        # After a zero every token gives zero, so all tie.
+        tokens: Iterable[int] = distribution.ranked() if row.node.logprob > -inf else columns
+        row.total = len(columns)
+        if mask := row.mask():
+            if mask.only is not None:
+                allowed = {token for token in mask.only.tolist() if token in columns}.difference(mask.never)
+                tokens, row.total = filter(allowed.__contains__, tokens), len(allowed)
+            elif refused := {token for token in mask.never if token in columns}:
+                tokens, row.total = ((token for token in tokens if token not in refused), row.total - len(refused))
+        tokens = islice(tokens, len(row.entries), row.wanted)
+        if self.exact:
+            row.entries += [Entry(token, *weigh(values[columns[token]], total)) for token in tokens]
+        else:
+            row.entries += [Entry(token, float(values[columns[token]]), None) for token in tokens]
+
+    def _state(self, node: Node) -> int:
+        state = self._states.get(node)
+        if state is None:
+            state = self._step(self._states[node.parent], node.token) if node.depth else self._start
+            self._states[node] = state
+        return state
+
+    def _step(self, state: int, token: int) -> int:
+        return DEAD if token in self._table.ends else self._automaton.step(state, token)
+
+    def _written(self, prompt: str) -> list[str]:
+        """The prompt's tokens, less the table's context."""
+        separator, context = self._table.words.separator, self._table.context
+        if separator != " ":
+            rest = prompt.removeprefix(context)
+            return split(rest.removeprefix(separator) if rest != prompt else prompt, separator)
+        words, before = split(prompt, " "), split(context, " ")
+        return words[len(before) :] if words[: len(before)] == before else words
+
+    def _ids(self, words: list[str]) -> list[int]:
+        """A word that the table lacks gets an id for this request alone, and no row offers it."""
+        ids = []
+        for word in words:
+            token = self._table.words.find(word)
+            if token is None and (token := self._strangers.get(word)) is None:
+                if not self._strangers:
+                    self.spelling = self._table.words.spelling(self._table.ends)
+                token = self._strangers[word] = self.spelling.add(word)
+            ids.append(token)
+        return ids
+
+    def _warnings(self) -> dict[str, str]:
+        table, warnings, written = self._table, {}, set(self.history)
+        if table.short_rows:
+            places = ", ".join(table.short_rows[:MAX_PLACES])
+            warnings["row_sum"] = f"These rows sum to less than 0.98, and are used as they are: {places}."
+        if unused := [key for key, tokens in table.unoffered.items() if not tokens <= written]:
+            warnings["unused_row"] = (
+                f"These keys hold a token that no row offers, so they never match: {quote_all(unused)}."
+            )
+        return warnings

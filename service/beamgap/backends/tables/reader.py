@@ -1,0 +1,136 @@
+"""Checks a table as it was sent, and compiles it to an automaton."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
+from typing import Any
+
+from beamgap.backends.tables.automaton import Automaton, Distribution, Matrix, Prefixes, Steps, Transitions
+from beamgap.backends.tables.values import ValueReader
+from beamgap.backends.tables.words import Words
+from beamgap.errors import MAX_PLACES, InvalidRequest, Place, check_limit, pointer, quote
+from beamgap.search.spelling import split
+from beamgap.search.trie import Trie
+from beamgap.settings import Settings
+from beamgap_schemas import Table
+
+_SHAPES = ("prefixes", "transitions", "matrix", "steps")
+
+
+class CompiledTable:
+    words: Words
+    ends: list[int]
+    automaton: Automaton
+
+    def __init__(self, table: Table, limits: Settings) -> None:
+        shapes = [shape for shape in _SHAPES if getattr(table, shape) is not None]
+        if len(shapes) != 1:
+            raise InvalidRequest(
+                ["table"], "A table has exactly one of `prefixes`, `transitions`, `matrix` and `steps`."
+            )
+        [self.shape] = shapes
+        self.context = table.context or ""
+        self.exact = table.values != "logprobs"
+        self.entries = 0
+        self.short_rows: list[str] = []  # Pointers to rows that sum to less than 0.98.
+        self.unoffered: dict[str, set[int]] = {}  # The tokens of each `transitions` key that no row offers.
+        self.orphans: dict[str, list[int]] = {}  # The `prefixes` keys that no row leads to.
+        self._limits = limits
+        self._values = ValueReader(table.values or "probabilities", limits)
+        self._faults: list[InvalidRequest] = []
+        self._separator = " " if table.separator is None else table.separator
+        check_limit(["table", "separator"], "The separator's length", len(self._separator), limits.max_token_characters)
+
+        keyed = self.shape in ("prefixes", "transitions")
+        if table.start is not None and self.shape != "matrix":
+            raise InvalidRequest(["table", "start"], f"`start` goes with `matrix`, not with `{self.shape}`.")
+        if keyed != (table.vocabulary is None):
+            verb = "takes no" if keyed else "needs a"
+            raise InvalidRequest(["table", "vocabulary"], f"A table of `{self.shape}` {verb} `vocabulary`.")
+        if not (rows := getattr(table, self.shape)):
+            raise InvalidRequest(["table", self.shape], "A table needs at least one row.")
+        if table.vocabulary is None:
+            self._read_keyed(table, rows)
+        else:
+            self._read_listed(table, table.vocabulary, rows)
+
+    def _read_keyed(self, table: Table, rows: dict[str, dict[str, Any]]) -> None:
+        def locate(word: str) -> Place:
+            return "table", self.shape, next(key for key in rows if word in rows[key]), word
+
+        words = self._read_words(table, set(chain.from_iterable(rows.values())), locate)
+        trie, ids = Trie(), words.ids
+        by_state: dict[int, Distribution] = {}
+        keys: dict[int, str] = {}
+        for key in sorted(rows):  # So that no message depends on the order of the keys.
+            place = ("table", self.shape, key)
+            tokens = [words.add(word) for word in split(key, self._separator)]
+            state = trie.add(tokens)
+            if keys.setdefault(state, key) != key:
+                raise InvalidRequest(place, f"This key and {quote(keys[state])} are the same tokens. Keep one.")
+            row = rows[key]
+            names = sorted(row)
+            columns = {ids[name]: index for index, name in enumerate(names)}
+            by_state[state] = self._read_row(columns, [row[name] for name in names], place, names)
+            if len(words.names) > words.offered and self.shape == "transitions":
+                self.unoffered[key] = {token for token in tokens if token >= words.offered}
+        self._raise_faults()
+        if self.shape == "transitions":
+            self.automaton = Transitions(trie, by_state)
+            return
+        self.automaton = Prefixes(trie, by_state)
+        led_to = {0}
+        for state, distribution in by_state.items():
+            led_to.update(child for token, child in trie.children[state].items() if token in distribution.columns)
+        for state, key in keys.items():
+            if state not in led_to:
+                self.orphans[key] = [words.add(word) for word in split(key, self._separator)]
+
+    def _read_listed(self, table: Table, vocabulary: list[str], rows: list[list[Any]]) -> None:
+        size = len(vocabulary)
+        if len(set(vocabulary)) != size or not size:
+            twice = f"{quote(Counter(vocabulary).most_common(1)[0][0])} twice" if size else "no token"
+            raise InvalidRequest(["table", "vocabulary"], f"The vocabulary holds {twice}.")
+        if self.shape == "matrix" and len(rows) != size:
+            detail = f"The matrix has {len(rows):,} rows, and needs one for each of the {size:,} tokens."
+            raise InvalidRequest(["table", "matrix"], detail)
+        words = self._read_words(table, vocabulary, lambda word: ("table", "vocabulary", vocabulary.index(word)))
+        columns = dict(sorted((words.ids[word], index) for index, word in enumerate(vocabulary)))
+        read = [self._read_row(columns, row, ("table", self.shape, at), range(size)) for at, row in enumerate(rows)]
+        start = None if table.start is None else self._read_row(columns, table.start, ("table", "start"), range(size))
+        self._raise_faults()
+        if self.shape == "steps":
+            self.automaton = Steps(read, size)
+        else:
+            self.automaton = Matrix(start, [read[index] for index in columns.values()])
+
+    def _read_words(self, table: Table, offered: Iterable[str], locate: Callable[[str], Place]) -> Words:
+        self.words = Words(offered, self._separator)
+        self.ends = self.words.read_ends(table.eos, ("table", "eos"))
+        self.words.check(self.ends, locate, self._limits)
+        return self.words
+
+    def _read_row(
+        self, columns: dict[int, int], raw: list[Any], place: Place, keys: Sequence[str | int]
+    ) -> Distribution:
+        """A faulty row is noted and passed over, so that one reply can name many."""
+        self.entries += len(raw)
+        try:
+            if len(raw) != len(columns):
+                detail = f"This row has {len(raw):,} values, and needs one for each of the {len(columns):,} tokens."
+                raise InvalidRequest(place, detail)
+            values, plain = self._values.row(raw, place, keys)
+            total, short = self._values.total(values, place)
+        except InvalidRequest as fault:
+            self._faults.append(fault)
+            if len(self._faults) == MAX_PLACES:
+                self._raise_faults()
+            return Distribution({}, [], True, 1)
+        if short:
+            self.short_rows.append(pointer(place))
+        return Distribution(columns, values, plain, total)
+
+    def _raise_faults(self) -> None:
+        if self._faults:
+            first, *others = (fault.faults[0] for fault in self._faults)
+            raise type(self._faults[0])(*first, others)

@@ -1,0 +1,155 @@
+"""A table's values: read exactly, and turned into fractions only when a search gets to them.
+
+A JSON number stands for its shortest decimal spelling. Doubles are in the same order as those spellings, so
+a row of numbers is checked and sorted as it is, and a million of them cost no exact arithmetic.
+"""
+
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from fractions import Fraction
+from functools import lru_cache
+from math import fsum, gcd, inf, isfinite
+from typing import Any
+
+from beamgap.errors import InvalidRequest, LimitExceeded, Place, check_limit, quote
+from beamgap.search.node import Ratio, log_ratio
+from beamgap.settings import Settings
+
+Value = float | Fraction
+Total = int | Fraction
+"""What a row's values are divided by."""
+
+_DECIMAL = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE]([-+]?\d+))?)\s*(%?)", re.ASCII)
+_FRACTION = re.compile(r"([-+]?\d+)\s*/\s*(\d+)", re.ASCII)
+_NUMBERS = {float, int}
+_WHOLE = 2**53  # Doubles hold every integer up to here.
+_RANGES = {"probabilities": (0, 1), "weights": (0, 1), "counts": (0, inf), "logprobs": (-inf, 0)}
+_ADVICE = {
+    "probabilities": 'A probability lies between 0 and 1. For counts or logs, set `values` to "counts" or '
+    '"logprobs"; for a percentage, write "45%".',
+    "weights": 'A weight lies between 0 and 1. For larger numbers, set `values` to "counts".',
+    "counts": "A count cannot be negative.",
+    "logprobs": "A log-probability cannot be above 0.",
+}
+
+
+def exact(value: Value) -> Fraction:
+    return Fraction(Decimal(repr(value))) if type(value) is float else Fraction(value)
+
+
+@lru_cache(maxsize=8192, typed=True)
+def weigh(value: Value, total: Total) -> tuple[float, Ratio]:
+    """The log and the ratio of a value's probability."""
+    if type(value) is float and total == 1:
+        ratio = Decimal(repr(value)).as_integer_ratio()
+    else:
+        ratio = (exact(value) / total).as_integer_ratio()
+    return log_ratio(ratio), ratio
+
+
+class ValueReader:
+    def __init__(self, kind: str, limits: Settings) -> None:
+        self.kind = kind
+        self._limits = limits
+        self._low, self._high = _RANGES[kind]
+        self._strings: dict[str, Value] = {}
+
+    def row(self, raw: list[Any], place: Place, keys: Sequence[str | int]) -> tuple[list[Value], bool]:
+        """The values, and whether all are plain numbers, which sort correctly as they are."""
+        if not raw or (
+            _NUMBERS.issuperset(map(type, raw))
+            and max(self._low, -_WHOLE) <= min(raw)
+            and max(raw) <= min(self._high, _WHOLE)
+        ):
+            return raw, True
+        known = self._strings
+        values = [
+            known[value] if type(value) is str and value in known else self._value(value, (*place, key))
+            for key, value in zip(keys, raw, strict=True)
+        ]
+        return values, Fraction not in map(type, values)
+
+    def total(self, values: list[Value], place: Place) -> tuple[Total, bool]:
+        """What divides the row, and whether it falls short of a whole distribution."""
+        if self.kind == "counts":
+            return _exact_sum(values, place) or 1, False
+        if self.kind != "probabilities":
+            return 1, False
+        total = fsum(values)
+        over, under = total > 1.02, total < 0.98
+        if abs(abs(total - 1) - 0.02) < 1e-9:
+            excess = _exact_sum(values, place) - 1
+            over, under = 50 * excess > 1, 50 * excess < -1
+        if over:
+            raise InvalidRequest(
+                place,
+                f"This row sums to {total:.12g}, and probabilities may sum to 1.02 at most. Set `values` to "
+                '"counts" to normalise each row, or to "weights" to take them as they are.',
+            )
+        return 1, under
+
+    def _value(self, raw: Any, place: Place) -> Value:
+        if raw is None and self.kind == "logprobs":
+            return -inf
+        value: Value
+        if type(raw) is str:
+            value = self._parse(raw, place)
+        elif type(raw) is int:
+            value = self._parse(str(raw), place)
+        elif type(raw) is float and isfinite(raw):
+            value = raw
+        elif type(raw) is float:
+            raise InvalidRequest(place, "This number is too large for a double.")
+        else:
+            raise InvalidRequest(place, 'A value is a number or a string, such as 0.45, "9/20" or "45%".')
+        if not self._low <= value <= self._high:
+            raise InvalidRequest(place, _ADVICE[self.kind])
+        if self.kind == "logprobs":
+            if value < -1e200:  # Sums and length penalties must stay finite.
+                raise InvalidRequest(place, "This log-probability is too small to add. Use null for impossible.")
+            value = float(value)
+        elif value > _WHOLE:
+            value = exact(value)
+        if type(raw) is str:
+            self._strings[raw] = value
+        return value
+
+    def _parse(self, raw: str, place: Place) -> Value:
+        limits = self._limits
+        check_limit(place, "This value's length", len(raw), limits.max_value_characters)
+        text = raw.strip().replace("−", "-")
+        if decimal := _DECIMAL.fullmatch(text):
+            digits, exponent, percent = decimal.groups()
+            if len(digits) <= 15 and not exponent and not percent:  # Doubles tell all of these apart.
+                return float(digits)
+            check_limit(place, "The size of this exponent", abs(int(exponent or 0)), limits.max_value_exponent)
+            value = Fraction(Decimal(digits)) / (100 if percent else 1)
+        elif fraction := _FRACTION.fullmatch(text):
+            if not int(fraction[2]):
+                raise InvalidRequest(place, f"{quote(raw)} divides by zero.")
+            value = Fraction(int(fraction[1]), int(fraction[2]))
+        elif "," in text:
+            raise InvalidRequest(
+                place, f"{quote(raw)} holds a comma. Write decimals with a point, and no thousands separator."
+            )
+        else:
+            other = " Use null for impossible." if self.kind == "logprobs" else ""
+            raise InvalidRequest(place, f'{quote(raw)} is not a number like "0.45", "9/20" or "45%".{other}')
+        # Each value has one form, so that equal values compare equal.
+        return float(value) if abs(value) <= _WHOLE and exact(float(value)) == value else value
+
+
+def _exact_sum(values: list[Value], place: Place) -> Total:
+    if {int}.issuperset(map(type, values)):
+        return int(sum(values))
+    top, bottom = 0, 1
+    for value in values:
+        part, unit = (Decimal(repr(value)) if type(value) is float else value).as_integer_ratio()
+        if bottom % unit:
+            scale = unit // gcd(bottom, unit)
+            top, bottom = top * scale, bottom * scale
+            if bottom.bit_length() > 6640:
+                raise LimitExceeded(place, "This row's common denominator has more than the limit of 2,000 digits.")
+        top += part * (bottom // unit)
+    return Fraction(top, bottom)
