@@ -1,0 +1,3 @@
+from beamgap.cli import main
+
+raise SystemExit(main())

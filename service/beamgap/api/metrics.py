@@ -1,0 +1,56 @@
+"""Prometheus metrics."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from beamgap.backends.base import Model
+from beamgap.jobs.task import Json
+from beamgap.search.rows import Evaluator
+from beamgap.serving.admission import Gate
+
+_SECONDS = (0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
+
+
+class Metrics:
+    def __init__(self, gate: Gate) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        for name, text, read in (
+            ("requests_running", "Requests being searched.", lambda: gate.running),
+            ("requests_waiting", "Requests admitted and not yet running.", lambda: gate.admitted - gate.running),
+            ("memory_reserved_bytes", "Memory that requests have reserved.", lambda: gate.reserved),
+            ("memory_limit_bytes", "Memory that requests may reserve.", lambda: gate.memory),
+        ):
+            Gauge(f"beamgap_{name}", text, registry=registry).set_function(read)
+        self._latency = Histogram(
+            "beamgap_request_duration_seconds",
+            "Time to answer.",
+            ["route", "status"],
+            registry=registry,
+            buckets=_SECONDS,
+        )
+        self._batch = Histogram(
+            "beamgap_batch_size", "Tokens in a model's pass.", registry=registry, buckets=[2**n for n in range(11)]
+        )
+        self._tokens = Counter(
+            "beamgap_tokens", "Tokens of prompts and of winners.", ["model", "kind"], registry=registry
+        )
+        self._nodes = Counter("beamgap_nodes", "Prefixes expanded by optimums.", ["model"], registry=registry)
+        self._proofs = Counter(
+            "beamgap_proofs", "Optimums, by why they ended.", ["model", "stopped"], registry=registry
+        )
+        self._refusals = Counter("beamgap_refusals", "Problems returned.", ["code"], registry=registry)
+
+    def record_pass(self, evaluator: Evaluator, size: int) -> None:
+        if size and isinstance(evaluator, Model):
+            self._batch.observe(size)
+
+    def record(self, request: Json) -> None:
+        self._latency.labels(request["route"], request["status"]).observe(request["seconds"])
+        if request["code"]:
+            self._refusals.labels(request["code"]).inc()
+        for kind in ("prompt", "completion"):
+            if count := request.get(f"{kind}_tokens"):
+                self._tokens.labels(request["model"], kind).inc(count)
+        if "stopped" in request:
+            self._nodes.labels(request["model"]).inc(request["nodes"])
+            self._proofs.labels(request["model"], request["stopped"]).inc()

@@ -1,0 +1,1 @@
+"""What is served and how requests take turns, apart from HTTP."""
