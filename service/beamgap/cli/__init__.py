@@ -1,14 +1,19 @@
 """The `beamgap` command. Each subcommand imports what it runs only once it is chosen, to start quickly."""
 
 import argparse
+import sys
+from importlib import import_module
 
-from beamgap.cli import serve
+_COMMANDS = {"serve": "run the server", "decode": "search in this terminal, in process or on a server"}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="beamgap", description="Beam search that shows what it missed.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    serve.add_command(commands.add_parser("serve", help="run the server"))
+    for name, summary in _COMMANDS.items():
+        command = commands.add_parser(name, help=summary)
+        if sys.argv[1:2] == [name]:
+            import_module(f"beamgap.cli.{name}").add_command(command)
     arguments = parser.parse_args()
     status: int = arguments.run(arguments)
     return status

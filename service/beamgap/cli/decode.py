@@ -1,0 +1,140 @@
+"""`beamgap decode`."""
+
+import argparse
+import io
+import os
+import signal
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import NoReturn
+
+from beamgap.cli import fields, files
+from beamgap.cli.outcome import Decoder, Exit, Json, Stop, failed
+from beamgap.cli.terminal import complain, write_json
+
+_DESCRIPTION = """\
+Run a beam search, and show its frontiers beside greedy and the optimum.
+
+  beamgap decode --model greedy-trap --beam-width 1
+  beamgap decode table.json --beam-width 2
+  beamgap decode --model openai-community/gpt2 --prompt "The cat sat on the" -n 5
+  beamgap decode requests.jsonl > replies.jsonl
+
+Exit status: 1 if a request failed, 2 for a wrong flag or file, 3 if the server
+or the model cannot be used at all."""
+_MOST_JOBS = 96  # What a server admits by default.
+_PRUNED_SHOWN = 3
+_CLOSED_PIPE = 141  # What a shell reports of a program that SIGPIPE ended.
+
+
+def add_command(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [FILE] [--model SOURCE] [--prompt TEXT] [--url URL] [--json] [FLAG]..."
+    parser.description, parser.formatter_class = _DESCRIPTION, argparse.RawDescriptionHelpFormatter
+    add = parser.add_argument
+    add("file", nargs="?", metavar="FILE", help="A table, a request, or one request a line. - is standard input.")
+    add(
+        "-m",
+        "--model",
+        action="append",
+        default=[],
+        metavar="SOURCE",
+        help="A built-in table, or whatever `beamgap serve --model` takes; with --url, a served id. "
+        "With --lines it may be repeated, and the first answers the lines that name none.",
+    )
+    add("--lines", action="store_true", help="FILE holds one request a line. Implied by .jsonl and .ndjson.")
+    add("-j", "--jobs", type=int, default=8, metavar="N", help="Lines that run at once. Default 8.")
+    add("--json", action="store_true", help="Write the reply as the API gives it.")
+    add("--url", default=os.environ.get("BEAMGAP_URL"), help="A server to ask, or BEAMGAP_URL. Default: run here.")
+    add("--api-key", default=os.environ.get("BEAMGAP_API_KEY"), metavar="KEY", help="Its key, or BEAMGAP_API_KEY.")
+    add("--device", help="The torch device of a model that runs here, such as cuda.")
+    fields.add_flags(parser)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> NoReturn:
+    """Never returns, because Python would then wait for the threads of requests that nobody wants any more."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal can spell every token.
+    status: int
+    try:
+        many = arguments.lines or Path(arguments.file or "").suffix.lower() in (".jsonl", ".ndjson")
+        _check(arguments, many)
+        status = _decode_lines(arguments) if many else _decode_one(arguments)
+        sys.stdout.flush()
+    except Stop as stop:
+        complain(str(stop))
+        status = stop.status
+    except BrokenPipeError:
+        status = _CLOSED_PIPE
+    except (OSError, UnicodeError) as error:  # A full disk, or a file that is no text.
+        complain(str(error))
+        status = Exit.USAGE
+    except KeyboardInterrupt:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGINT)  # A shell's loop stops only for a child that died of the signal.
+        status = 128 + signal.SIGINT
+    except Exception:
+        sys.excepthook(*sys.exc_info())
+        status = Exit.FAILED
+    os._exit(status)
+
+
+def _check(arguments: argparse.Namespace, many: bool) -> None:
+    if many and not arguments.file:
+        raise Stop("--lines needs a FILE, or - for standard input.")
+    if not (arguments.file or arguments.model or arguments.table):
+        raise Stop("Give a FILE or a --model. Try `beamgap decode --model greedy-trap --beam-width 1`.")
+    if len(arguments.model) > 1 and (arguments.url or not many):
+        raise Stop("Give one --model. Several are for the lines of a file that runs here.")
+    if arguments.url and arguments.device:
+        raise Stop("--device is for a model that runs here. With --url, the server has chosen its own.")
+    if not 1 <= arguments.jobs <= _MOST_JOBS:
+        raise Stop(f"--jobs is from 1 to {_MOST_JOBS}.")
+
+
+def _connect(arguments: argparse.Namespace) -> tuple[Decoder, str | None]:
+    """What answers requests, and its id for the first `--model`."""
+    if arguments.url:
+        from beamgap.cli.remote import Remote
+
+        remote = Remote(arguments.model, arguments.url, arguments.api_key)
+        return remote.decode, remote.model
+
+    from beamgap.cli.local import Local
+
+    local = Local(arguments.model, arguments.device)
+    return local.decode, local.model
+
+
+def _decode_one(arguments: argparse.Namespace) -> Exit:
+    from beamgap.cli.report import Screen, show
+
+    request: Json = (files.read_request(arguments.file) if arguments.file else {}) | fields.read_flags(arguments)
+    decode, model = _connect(arguments)
+    if model:
+        request["model"] = model
+    with Screen(stderr=True).status("Searching") if sys.stderr.isatty() else nullcontext():
+        answer = decode(files.encode(request))
+
+    if arguments.json:
+        write_json(answer)
+    else:
+        show(answer, most_pruned=_PRUNED_SHOWN if request.get("pruned_per_step") is None else None)
+    if not failed(answer):
+        return Exit.OK
+    complain(answer["detail"])
+    for fault in answer["errors"][1:]:
+        complain(f"{fault['pointer']}: {fault['detail']}")
+    return Exit.FAILED
+
+
+def _decode_lines(arguments: argparse.Namespace) -> Exit:
+    from beamgap.cli.batch import write_answers
+    from beamgap.cli.ordered import in_order
+
+    file = files.open_text(arguments.file)  # Never closed: that would wait for a thread that reads a silent pipe.
+    total, flags = files.count_lines(file), fields.read_flags(arguments)
+    decode, model = _connect(arguments)
+    lines = ((number, files.amend(line, flags, model)) for number, line in files.read_lines(file))
+    return write_answers(in_order(decode, lines, arguments.jobs), total, arguments.json)

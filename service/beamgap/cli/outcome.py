@@ -1,0 +1,32 @@
+"""What a request comes back with, and the ways in which `beamgap decode` ends."""
+
+from collections.abc import Callable
+from enum import IntEnum
+from typing import Any
+
+Json = dict[str, Any]
+
+Decoder = Callable[[bytes], Json]
+"""From a request's body to its reply or its problem document. Several threads may call one at once."""
+
+
+class Exit(IntEnum):
+    OK = 0
+    FAILED = 1
+    """A request got a problem."""
+    USAGE = 2
+    """A flag or a file is wrong."""
+    UNAVAILABLE = 3
+    """The server or the model cannot be used at all."""
+
+
+class Stop(Exception):
+    """There is no point in going on."""
+
+    def __init__(self, message: str, status: Exit = Exit.USAGE) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def failed(answer: Json) -> bool:
+    return "code" in answer
