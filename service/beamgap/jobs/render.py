@@ -37,9 +37,12 @@ class Renderer:
     def sequence(self, node: Node, ranks: Mapping[Node, int] | None = None) -> Json:
         path = node.path()
         tokens = [step.token for step in path]
-        text = self._spelling.text(tokens[:-1] if node.finish == "eos" else tokens)
+        if self._stop and node.finish == "stop":
+            text = self._stop.cut(tokens)
+        else:
+            text = self._spelling.data(tokens[:-1] if node.finish == "eos" else tokens)
         return {
-            "text": self._stop.cut(text) if self._stop and node.finish == "stop" else text,
+            "text": readable(text),
             "tokens": [self._spelling.names[token] for token in tokens],
             "token_ids": tokens if self._has_ids else None,
             "token_logprobs": [finite(step.token_logprob) for step in path],

@@ -28,10 +28,13 @@ class Spelling:
         self.pieces.append(self.lead + name.encode())
         return len(self.names) - 1
 
-    def text(self, tokens: Iterable[int]) -> str:
+    def data(self, tokens: Iterable[int]) -> bytes:
         if self.decode:
-            return self.decode(list(tokens))
-        return readable(b"".join([self.pieces[token] for token in tokens]).removeprefix(self.lead))
+            return self.decode(list(tokens)).encode()
+        return b"".join([self.pieces[token] for token in tokens]).removeprefix(self.lead)
+
+    def text(self, tokens: Iterable[int]) -> str:
+        return readable(self.data(tokens))
 
 
 def split(text: str, separator: str) -> list[str]:

@@ -26,8 +26,8 @@ from beamgap.search.rows import Row, Share
 log = logging.getLogger(__name__)
 
 # The small tree of the check: two passes, with siblings, cousins, and a parent beside its child.
-_PROMPT = [11, 5, 23, 7, 16]
-_PASSES: list[list[tuple[int, ...]]] = [[(), (4,), (9,)], [(9, 6), (4, 8), (4, 6), (4, 8, 3)]]
+_PROMPT = [6, 3, 7, 4, 5]
+_PASSES: list[list[tuple[int, ...]]] = [[(), (4,), (7,)], [(7, 6), (4, 5), (4, 6), (4, 5, 3)]]
 
 
 def load(source: str, device: str = "cpu", precision: str = "float32", threads: int | None = None) -> HubModel:

@@ -126,5 +126,5 @@ class Rules:
             return False
         if not self.constraints:
             return True
-        text = stop.cut(self.spelling.text([*node.tokens(), token]))
+        text = stop.cut([*node.tokens(), token]).decode(errors="replace")
         return all(constraint.accepts(text) for constraint in self.constraints)

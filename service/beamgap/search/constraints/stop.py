@@ -12,8 +12,7 @@ class Stop:
     start: State = (False, b"")
 
     def __init__(self, strings: Sequence[str], spelling: Spelling) -> None:
-        self._strings = strings
-        self._encoded = [string.encode() for string in strings]
+        self._strings = [string.encode() for string in strings]
         self._spelling = spelling
 
     def advance(self, state: State, token: int) -> State | None:
@@ -22,7 +21,7 @@ class Stop:
         piece = self._spelling.pieces[token]
         tail += piece if begun else piece.removeprefix(self._spelling.lead)
         keep = len(tail)
-        for string in self._encoded:
+        for string in self._strings:
             if string in tail:
                 return None
             at = tail.find(string[0], 0, keep)
@@ -32,6 +31,7 @@ class Stop:
                 keep = at
         return begun or bool(piece), tail[keep:]
 
-    def cut(self, text: str) -> str:
-        """`text` up to its first stop string."""
-        return text[: min((at for string in self._strings if (at := text.find(string)) >= 0), default=None)]
+    def cut(self, tokens: list[int]) -> bytes:
+        """The text up to its first stop string."""
+        data = self._spelling.data(tokens)
+        return data[: min((at for string in self._strings if (at := data.find(string)) >= 0), default=None)]

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from beamgap.search.constraints.rules import Constraint
-from beamgap.search.spelling import Spelling, readable
+from beamgap.search.spelling import Spelling
 
 State = tuple[str, bytes]
 """The end of the text, and the bytes of a character that is not whole yet."""
@@ -35,12 +35,12 @@ class BannedWords(Constraint):
     def advance(self, state: State, token: int) -> State | None:
         tail, pending = state
         pending += self._pieces[token]
-        added, used = codecs.utf_8_decode(pending, "backslashreplace", False)
+        added, used = codecs.utf_8_decode(pending, "replace", False)
         text = tail + added
         return None if self._holds(text) else (text[-self._longest - 1 :], pending[used:])
 
     def may_end(self, state: State) -> bool:
-        return not self._holds(state[0] + readable(state[1]) + _EDGE)
+        return not self._holds(state[0] + state[1].decode(errors="replace") + _EDGE)
 
     def accepts(self, text: str) -> bool:
         return not self._holds(_EDGE + text + _EDGE)

@@ -1,0 +1,71 @@
+from functools import cache
+
+import pytest
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+
+from beamgap.backends.neural.load import load
+from tests.neural import tiny_models
+
+
+class Pair:
+    """Our model, beside transformers' own as the oracle."""
+
+    def __init__(self, source, device):
+        self.ours = load(source, device)
+        self.seq2seq = AutoConfig.from_pretrained(source).is_encoder_decoder
+        auto = AutoModelForSeq2SeqLM if self.seq2seq else AutoModelForCausalLM
+        self.theirs = auto.from_pretrained(source, dtype=torch.float32).eval().to(device)
+        self.tokenizer = AutoTokenizer.from_pretrained(source)
+        self.device = device
+
+    def ids(self, prompt):
+        return self.tokenizer(prompt).input_ids if isinstance(prompt, str) else prompt
+
+    @torch.no_grad()
+    def rows(self, prompt, tokens):
+        """One uncached pass: the row before each token, and the one after the last."""
+        ids, settings = self.ids(prompt), self.theirs.generation_config
+        if self.seq2seq:
+            inputs = {"input_ids": ids, "decoder_input_ids": [settings.decoder_start_token_id, *tokens]}
+        else:
+            inputs = {"input_ids": [*ids, *tokens]}
+        logits = self.theirs(
+            **{name: torch.tensor([value], device=self.device) for name, value in inputs.items()}
+        ).logits
+        rows = logits[0, -len(tokens) - 1 :].double().log_softmax(-1).cpu()
+        if settings.forced_bos_token_id is not None:
+            rows[0] = -torch.inf
+            rows[0, settings.forced_bos_token_id] = 0
+        return rows
+
+    def logprob(self, prompt, tokens):
+        return float(self.rows(prompt, tokens)[range(len(tokens)), list(tokens)].sum())
+
+    def generate(self, prompt, **options):
+        """transformers' n best, each cut after its end token."""
+        ids, end = self.ids(prompt), self.theirs.generation_config.eos_token_id
+        inputs = torch.tensor([ids], device=self.device)
+        output = self.theirs.generate(inputs, attention_mask=torch.ones_like(inputs), do_sample=False, **options)
+        sequences = output[:, 1 if self.seq2seq else len(ids) :].tolist()
+        return [tokens[: tokens.index(end) + 1] if end in tokens else tokens for tokens in sequences]
+
+
+@pytest.fixture(scope="session")
+def pair(pytestconfig):
+    return cache(lambda source: Pair(source, pytestconfig.getoption("device")))
+
+
+@pytest.fixture(scope="session")
+def tiny(pair, tmp_path_factory):
+    return cache(lambda name: pair(tiny_models.save(name, tmp_path_factory.mktemp(name))))
+
+
+@pytest.fixture
+def gpt2(pair):
+    return pair("openai-community/gpt2")
+
+
+@pytest.fixture
+def t5(pair):
+    return pair("google-t5/t5-small")

@@ -1,0 +1,126 @@
+"""Real models against transformers in float32."""
+
+import pytest
+
+from beamgap.backends.neural.fast import FastModel
+from beamgap.backends.neural.load import load
+from beamgap.jobs.decode import Decode
+from beamgap.search.driver import Driver
+from tests.support.local import decode, start
+
+PROMPTS = {
+    "openai-community/gpt2": ["The cat sat on the", "Q: Where is the Eiffel Tower?\nA:"],
+    "google-t5/t5-small": [
+        "translate English to German: The old bridge was closed for repairs.",
+        "translate English to French: Thank you.",
+    ],
+    "google/flan-t5-small": ["Answer the question: why is the sky blue?", "Write a sentence about a dog."],
+}
+
+
+@pytest.mark.parametrize(
+    ("width", "alpha", "early"), [(1, 0, False), (3, 0, False), (4, 1, False), (6, -0.5, False), (4, 2, True)]
+)
+@pytest.mark.parametrize("source", PROMPTS)
+def test_the_n_best_are_transformers(pair, source, width, alpha, early):
+    both = pair(source)
+    assert isinstance(both.ours, FastModel)
+    beam = {"length_penalty": alpha, "early_stopping": early or "never"} if width > 1 else {}
+    for prompt in PROMPTS[source]:
+        fields = {"beam_width": width, "n_best": width, "length_penalty": alpha, "early_stopping": early}
+        ours = decode(both.ours, prompt=prompt, max_tokens=14, include=[], **fields)["sequences"]
+        theirs = both.generate(
+            prompt, num_beams=width, num_return_sequences=width, max_new_tokens=14, forced_eos_token_id=None, **beam
+        )
+        assert [sequence["token_ids"] for sequence in ours] == theirs
+        for sequence in ours:
+            assert sequence["logprob"] == pytest.approx(both.logprob(prompt, sequence["token_ids"]), abs=1e-3)
+            assert sequence["text"] == both.tokenizer.decode(
+                sequence["token_ids"], skip_special_tokens=True, clean_up_tokenization_spaces=False
+            )
+
+
+def test_min_tokens_and_no_repeats_are_transformers(gpt2):
+    prompt = "I like it. I like it. I like"
+    ours = decode(gpt2.ours, prompt=prompt, min_tokens=20, max_tokens=20, no_repeat_ngram_size=2, include=[])
+    options = {"min_new_tokens": 20, "max_new_tokens": 20, "no_repeat_ngram_size": 2, "length_penalty": 0}
+    assert [ours["best"]["token_ids"]] == gpt2.generate(prompt, num_beams=4, **options)
+
+
+def test_every_listed_candidate_is_exact_and_in_order(gpt2):
+    [frontier] = decode(gpt2.ours, prompt="Once", max_tokens=1, beam_width=128, pruned_per_step=100)["frontiers"]
+    expected = gpt2.rows("Once", [])[0].topk(228).values.tolist()
+    assert [candidate["logprob"] for candidate in frontier["candidates"]] == pytest.approx(expected, abs=2e-4)
+    assert frontier["candidate_count"] == 50257
+
+
+def test_the_beam_misses_the_optimum_and_the_reply_says_where(gpt2):
+    reply = decode(gpt2.ours, prompt="The cat sat on the", max_tokens=5)
+    optimum = reply["optimum"]
+    assert (reply["best"]["text"], optimum["sequence"]["text"]) == (" bed, her head resting", " edge of the bed,")
+    assert (optimum["proven"], optimum["matches_beam"]) == (True, False)
+    assert optimum["gap"] == pytest.approx(4.585, abs=0.01)
+    row = gpt2.rows("The cat sat on the", [])[0]
+    assert optimum["lost_at"] == {"step": 1, "rank": int((row >= row[optimum["sequence"]["token_ids"][0]]).sum())}
+
+
+def test_distilgpt2_takes_the_fast_path():
+    assert isinstance(load("distilbert/distilgpt2"), FastModel)
+
+
+def test_float16_drifts_a_little(gpt2):
+    best = decode(load("openai-community/gpt2", gpt2.device, "float16"), prompt="The cat sat on the", include=[])[
+        "best"
+    ]
+    assert 1e-5 < abs(best["logprob"] - gpt2.logprob("The cat sat on the", best["token_ids"])) < 0.3
+
+
+def test_greedy_and_the_optimum_evaluate_no_prefix_twice(gpt2, monkeypatch):
+    forward, passes = gpt2.ours._forward, []
+    monkeypatch.setattr(gpt2.ours, "_forward", lambda pieces: passes.append(len(pieces[0].tokens)) or forward(pieces))
+    decode(gpt2.ours, prompt="The cat sat on the", max_tokens=8, include=["greedy"])
+    assert len(passes) == 8
+
+    passes.clear()
+    task, job = start(Decode, gpt2.ours, prompt="The cat sat on the", max_tokens=4)
+    driver = Driver()
+    driver.add(job)
+    while not job.done:
+        driver.turn()
+    assert sum(passes) == 4 + sum(bool(row.entries) for row in task.tree.rows.values())
+
+
+def test_requests_in_company_get_what_they_get_alone(gpt2, t5):
+    requests = [
+        (gpt2, {"prompt": "The cat sat on the", "max_tokens": 4}),
+        (gpt2, {"prompt": "Long ago, in a far land, " * 30, "max_tokens": 6, "beam_width": 2, "max_nodes": 20}),
+        (t5, {"prompt": "translate English to German: Good morning, everybody.", "n_best": 3}),
+        (gpt2, {"prompt": "Prices rose", "max_tokens": 5, "beam_width": 40, "n_best": 5, "include": []}),
+        (
+            t5,
+            {
+                "prompt": "summarize: " + "The river rose overnight and flooded the town. " * 20,
+                "max_tokens": 9,
+                "include": [],
+            },
+        ),
+        (gpt2, {"prompt": "It was", "regex": " [a-z]+ [0-9]{2}", "max_tokens": 5, "include": ["greedy"]}),
+        (gpt2, {"prompt": "Hello", "beam_width": 1, "max_tokens": 20, "banned": ["I"], "include": []}),
+    ]
+    driver, jobs, shared = Driver(), [], 0
+    for both, fields in requests:  # Each joins while the others are under way.
+        jobs.append(start(Decode, both.ours, **fields)[1])
+        driver.add(jobs[-1])
+        driver.turn()
+    while driver.jobs:
+        shared = max(shared, *map(len, driver.jobs.values()))
+        driver.turn()
+    assert shared >= 4
+    for (both, fields), job in zip(requests, jobs, strict=True):
+        alone, together = decode(both.ours, **fields), job.outcome
+        if alone["optimum"] and alone["optimum"]["proven"]:
+            assert together["optimum"]["sequence"]["tokens"] == alone["optimum"]["sequence"]["tokens"]
+        assert [s["tokens"] for s in together["sequences"]] == [s["tokens"] for s in alone["sequences"]]
+        assert [s["logprob"] for s in together["sequences"]] == pytest.approx(
+            [s["logprob"] for s in alone["sequences"]], abs=1e-3
+        )
