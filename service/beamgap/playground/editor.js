@@ -1,0 +1,31 @@
+// The table's editor: a plain textarea over a copy of its lines, which carry the numbers and the error marks.
+
+import { byId, html } from "./dom.js";
+
+const editor = byId("editor");
+const lines = byId("editor-lines");
+const textarea = byId("table");
+
+export const text = () => textarea.value;
+
+export function setText(value) {
+  textarea.value = value;
+  mirror();
+}
+
+/** Lines count from 1. The first one marked is brought into view. */
+export function markLines(numbers) {
+  for (const line of lines.querySelectorAll(".wrong")) line.classList.remove("wrong");
+  const marked = numbers.map((number) => lines.children[number - 1]).filter(Boolean);
+  for (const line of marked) line.classList.add("wrong");
+  const top = marked[0]?.offsetTop;
+  if (top < editor.scrollTop || top > editor.scrollTop + editor.clientHeight - 20) editor.scrollTop = top - 40;
+}
+
+function mirror() {
+  const copy = document.createDocumentFragment();
+  for (const line of textarea.value.split("\n")) copy.append(html("div", {}, line || " "));
+  lines.replaceChildren(copy);
+}
+
+textarea.addEventListener("input", mirror);

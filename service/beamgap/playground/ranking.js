@@ -1,0 +1,47 @@
+// One step's candidates in rank order, with the cut line across them.
+
+import { byId, classes, fill, html } from "./dom.js";
+import { amount, count, head, integer, tail, visible, visibleToken } from "./format.js";
+
+const frame = byId("ranking");
+
+export function drawRanking({ step, count: total, nodes }, { isUndecided, width, unit }) {
+  const ranked = nodes.filter((node) => node.rank);
+  const lastSurvivor = ranked.findLast((node) => node.status !== "pruned");
+  const unlisted = (number) => number > 0 && across("unlisted", `${integer(number)} more${isUndecided ? "" : ", pruned"}`);
+  const cut = !isUndecided && across("cut-line", `cut at width ${width}`);
+  const rows = ranked.map((node, index) => [
+    unlisted(node.rank - (ranked[index - 1]?.rank ?? 0) - 1),
+    row(node, isUndecided, unit),
+    node === lastSurvivor && cut,
+  ]);
+  const headings = ["#", "candidate", "token", unit === "log" ? "ln p" : "p", "status"];
+  fill(
+    frame,
+    html(
+      "table",
+      {},
+      html("caption", {}, html("b", {}, `Frontier at step ${step}`), " ", html("span", {}, count(total, "candidate"))),
+      html("thead", {}, html("tr", {}, headings.map((name) => html("th", { scope: "col" }, name)))),
+      html("tbody", {}, !lastSurvivor && cut, rows, unlisted(total - ranked.at(-1).rank)),
+    ),
+  );
+}
+
+function row(node, isUndecided, unit) {
+  const own = amount({ logprob: node.token_logprob, fraction: node.token_fraction }, unit);
+  const prefix = node.parent.preview && html("span", { class: "prefix" }, html("bdi", {}, tail(visible(node.parent.preview), 30)));
+  const token = html("bdi", { class: "token" }, head(visibleToken(node.token), 16));
+  const isCut = node.isCut && !isUndecided;
+  return html(
+    "tr",
+    { class: classes(isUndecided ? "candidate" : node.status, isCut && "optimum") },
+    html("td", {}, integer(node.rank)),
+    html("td", { title: visible(node.preview ?? node.token) }, html("div", {}, prefix, token)),
+    html("td", {}, unit === "log" ? own : `×${own}`),
+    html("td", {}, amount(node, unit)),
+    html("td", {}, isCut && "✂ ", !isUndecided && node.status),
+  );
+}
+
+const across = (name, words) => html("tr", { class: name }, html("td", { colspan: 5 }, html("span", {}, words)));

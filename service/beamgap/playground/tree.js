@@ -1,0 +1,125 @@
+// Draws the tree. Only the columns near the window exist in the page, so a long search costs no more than a short one.
+
+import { byId, classes, fill, svg } from "./dom.js";
+import { decimal, integer, log, visible } from "./format.js";
+import { GAP, NODE_HEIGHT, PADDING, clamp, layOut } from "./layout.js";
+
+const ZOOM = { least: 0.92, most: 1.4 }; // A small tree grows to fill its window, for a projector.
+const OVERSCAN = 400;
+const frame = byId("tree");
+const canvas = frame.appendChild(svg("svg", { "aria-hidden": "true" })); // The ranked list says the same in words.
+
+let tree = null;
+let size;
+let view;
+let zoom;
+let drawn;
+
+export function setTree(nodes, unit) {
+  tree = nodes;
+  size = layOut(tree, unit);
+}
+
+/** `moment` is {step, phase, listed}: how far the search has come, and the step that the list shows. */
+export function drawTree(moment) {
+  view = moment;
+  resize();
+  const { x, width, nodes } = tree.columns[view.listed - 1];
+  const [left, right] = [(x - GAP) * zoom, (x + width + GAP) * zoom];
+  // The parents matter as much as the step itself, so a step that is out of sight comes in at the right.
+  if (left < frame.scrollLeft || right > frame.scrollLeft + frame.clientWidth) {
+    frame.scrollLeft = right - frame.clientWidth * (view.phase === "result" && frame.clientWidth > 500 ? 0.7 : 1);
+  }
+  const y = (nodes.find((node) => node.isCut) ?? nodes[0]).y * zoom;
+  if (y < frame.scrollTop || y > frame.scrollTop + frame.clientHeight) frame.scrollTop = y - frame.clientHeight / 2;
+  drawn = null;
+  drawWindow();
+}
+
+function resize() {
+  zoom = clamp(Math.min((frame.clientWidth - 1) / size.width, 440 / size.height), ZOOM.least, ZOOM.most);
+  canvas.setAttribute("viewBox", `0 0 ${size.width} ${size.height}`);
+  canvas.setAttribute("width", size.width * zoom);
+  canvas.setAttribute("height", size.height * zoom);
+}
+
+function drawWindow() {
+  const left = (frame.scrollLeft - OVERSCAN) / zoom;
+  const right = (frame.scrollLeft + frame.clientWidth + OVERSCAN) / zoom;
+  const columns = tree.columns.filter(({ x, width }) => x + width > left && x - GAP < right);
+  const range = `${columns[0]?.step} ${columns.length}`;
+  if (range === drawn) return;
+  drawn = range;
+  fill(canvas, columns.map(drawColumn), drawRoot(tree.root));
+}
+
+function drawColumn({ step, count, x, width, nodes }) {
+  const isResult = view.phase === "result";
+  const isReached = isResult || step <= view.step;
+  const isUndecided = step === view.step && view.phase === "expand";
+  // Until the result, the tree holds only what the beam itself has seen.
+  const shown = isReached ? nodes.filter((node) => isResult || node.status !== "unreached") : [];
+  const name = classes("column", step === view.listed && "listed", isUndecided && "growing", !isReached && "ahead");
+  return svg(
+    "g",
+    { class: name, ...(isReached && count && { "data-step": step }) },
+    svg("rect", { class: "lane", x: x - 10, y: 4, width: width + 20, height: size.height - 8, rx: 8 }),
+    svg("text", { class: "heading", x: x + width / 2, y: 22 }, `step ${step}`),
+    isResult && shown.filter((node) => node.isOptimum).map(drawBand),
+    shown.map((node) => svg("path", { class: classes("edge", ...look(node, isUndecided)), d: curve(node) })),
+    shown.map((node) => drawNode(node, isUndecided)),
+    !isUndecided && shown.filter((node) => node.isCut).map(drawCut),
+  );
+}
+
+function look(node, isUndecided) {
+  const isResult = view.phase === "result";
+  return [isUndecided ? "candidate" : node.status, isResult && node.isWinner && "winner", isResult && node.isOptimum && "optimum"];
+}
+
+function drawNode(node, isUndecided) {
+  const { x, y, width } = node;
+  const place = node.rank ? `rank ${integer(node.rank)}, ` : "";
+  const title = `${visible(node.preview ?? node.token)}\n${place}p ${decimal(node.logprob)}, ln p ${log(node.logprob)}`;
+  return svg(
+    "g",
+    { class: classes("node", ...look(node, isUndecided)) },
+    svg("title", {}, title),
+    svg("rect", box(node, 0)),
+    svg("text", { class: "token", x: x + PADDING, y }, node.label),
+    svg("text", { class: "figure", x: x + width - PADDING, y }, node.figure),
+  );
+}
+
+function drawRoot(root) {
+  const label = svg("text", { class: "token", x: root.x + PADDING, y: root.y }, root.label);
+  return svg("g", { class: "node root" }, svg("title", {}, visible(root.token)), svg("rect", box(root, 0)), label);
+}
+
+/** The optimum's path is a highlighter's stroke behind the tree, so the winner's line shows where they agree. */
+function drawBand(node) {
+  return [svg("path", { class: "band", d: curve(node) }), svg("rect", { class: `halo ${node.status}`, ...box(node, 4) })];
+}
+
+function drawCut({ x, y, width }) {
+  return svg("text", { class: "cut", x: x + width / 2, y: y + NODE_HEIGHT + 5 }, "✂ lost here");
+}
+
+function box({ x, y, width }, outset) {
+  const height = NODE_HEIGHT + 2 * outset;
+  return { x: x - outset, y: y - height / 2, width: width + 2 * outset, height };
+}
+
+function curve({ parent, x, y }) {
+  const from = parent.x + parent.width + 1;
+  const middle = (from + x) / 2;
+  return `M${from} ${parent.y}C${middle} ${parent.y} ${middle} ${y} ${x} ${y}`;
+}
+
+frame.addEventListener("scroll", () => view && drawWindow(), { passive: true });
+
+addEventListener("resize", () => {
+  if (!view) return;
+  resize();
+  drawWindow();
+});
