@@ -86,7 +86,9 @@ class Client:
         if api_key:
             headers["Authorization"] = f"Bearer {api_key.strip()}"
         timeouts = httpx.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS))
-        self._http = httpx.Client(base_url=url, headers=headers, timeout=timeouts)
+        self._url = url.rstrip("/")  # Joined by hand: httpx's `base_url` would parse it twice more for each request.
+        self._server = httpx.URL(url).copy_with(userinfo=b"")  # For messages.
+        self._http = httpx.Client(headers=headers, timeout=timeouts)
         self._retries = retries
 
     def __enter__(self) -> Self:
@@ -142,20 +144,19 @@ class Client:
     @contextmanager
     def _open(self, method: str, path: str, body: bytes | None = None) -> Iterator[httpx.Response]:
         """A successful reply, still to be read. A failure while reading it is a `NoAnswer` too."""
-        request = self._http.build_request(method, path, content=body)
-        url = request.url.copy_with(userinfo=b"")
+        request = self._http.build_request(method, self._url + path, content=body)
         try:
             with closing(self._send(request)) as response:
                 kind = response.headers.get("Content-Type", "").partition(";")[0]
                 if kind == "application/problem+json":
                     raise ProblemError(Problem.model_validate_json(response.read()))
                 if not response.is_success or kind not in ("application/json", "text/event-stream"):
-                    raise NoAnswer(f"{url} answered {response.status_code}, but not as a beamgap server does.")
+                    raise NoAnswer(f"{self._server} answered {response.status_code}, but not as a beamgap server does.")
                 yield response
         except httpx.RequestError as error:
-            raise NoAnswer(f"No answer from {url}: {error}") from error
+            raise NoAnswer(f"No answer from {self._server}: {error}") from error
         except ValidationError as error:
-            raise NoAnswer(f"{url} answered, but not as a beamgap server does.") from error
+            raise NoAnswer(f"{self._server} answered, but not as a beamgap server does.") from error
 
     def _send(self, request: httpx.Request) -> httpx.Response:
         for _ in range(self._retries):

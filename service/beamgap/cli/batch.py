@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from beamgap.cli.outcome import Exit, Json, failed
-from beamgap.cli.report import Screen, brief
-from beamgap.cli.terminal import complain, write_json
+from beamgap.cli.report import brief
+from beamgap.cli.terminal import Screen, complain, write_json
 
 
 def write_answers(answers: Iterable[tuple[int, Json]], total: int | None, as_json: bool) -> Exit:

@@ -11,7 +11,8 @@ from typing import NoReturn
 
 from beamgap.cli import fields, files
 from beamgap.cli.outcome import Decoder, Exit, Json, Stop, failed
-from beamgap.cli.terminal import complain, write_json
+from beamgap.cli.report import show
+from beamgap.cli.terminal import Screen, complain, write_json
 
 _DESCRIPTION = """\
 Run a beam search, and show its frontiers beside greedy and the optimum.
@@ -54,6 +55,8 @@ def add_command(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> NoReturn:
     """Never returns, because Python would then wait for the threads of requests that nobody wants any more."""
+    # Ctrl-C ends the process at once. Python's own handler can miss it while this thread waits for another.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal can spell every token.
     status: int
@@ -70,10 +73,6 @@ def run(arguments: argparse.Namespace) -> NoReturn:
     except (OSError, UnicodeError) as error:  # A full disk, or a file that is no text.
         complain(str(error))
         status = Exit.USAGE
-    except KeyboardInterrupt:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        signal.raise_signal(signal.SIGINT)  # A shell's loop stops only for a child that died of the signal.
-        status = 128 + signal.SIGINT
     except Exception:
         sys.excepthook(*sys.exc_info())
         status = Exit.FAILED
@@ -108,8 +107,6 @@ def _connect(arguments: argparse.Namespace) -> tuple[Decoder, str | None]:
 
 
 def _decode_one(arguments: argparse.Namespace) -> Exit:
-    from beamgap.cli.report import Screen, show
-
     request: Json = (files.read_request(arguments.file) if arguments.file else {}) | fields.read_flags(arguments)
     decode, model = _connect(arguments)
     if model:

@@ -4,25 +4,14 @@ import math
 import sys
 from collections.abc import Iterator
 
-from rich.console import Console
 from rich.text import Text
 
 from beamgap.cli.outcome import Json
-from beamgap.cli.terminal import inert
+from beamgap.cli.terminal import Screen, inert
 
 _STYLES = {"kept": "green", "finished": "cyan", "pruned": "dim", "beam": "bold", "optimum": "bold yellow"}
 _LONGEST_FRACTION = 11
 _BUDGETS = {"max_nodes": "--max-nodes", "timeout": "--timeout"}
-
-
-class Screen(Console):
-    """Print only `Text` here: rich reads markup in a plain string."""
-
-    def __init__(self, stderr: bool = False) -> None:
-        super().__init__(stderr=stderr, soft_wrap=True)
-
-    def on_broken_pipe(self) -> None:
-        raise BrokenPipeError  # rich would exit with the status of a failed request.
 
 
 def show(answer: Json, most_pruned: int | None) -> None:

@@ -6,10 +6,24 @@ import sys
 from collections.abc import Callable
 
 import orjson
+from rich.console import Console
 
 from beamgap.cli.outcome import Json
 
 _BEYOND_ASCII = re.compile(r"[^ -~]")
+
+
+class Screen(Console):
+    """Print only `Text` here: rich reads markup in a plain string."""
+
+    def __init__(self, stderr: bool = False) -> None:
+        super().__init__(stderr=stderr, soft_wrap=True)
+
+    def show_cursor(self, show: bool = True) -> bool:
+        return False  # A progress bar would hide it, and Ctrl-C would leave it hidden.
+
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # rich would exit with the status of a failed request.
 
 
 def inert(text: str) -> str:
