@@ -1,4 +1,4 @@
-// Turns an outcome's frontiers into the tree's nodes: one column a step, each in rank order.
+// Turns an outcome's frontiers into the tree's nodes: one column a step.
 //
 // A node is a candidate with its `parent` node, and with flags for the paths that it lies on. The optimum's
 // prefixes are added where no frontier lists them: pruned far down the ranking, or never reached.
@@ -23,7 +23,8 @@ export function columnsOf({ frontiers, best, optimum, prompt }) {
 function traceOptimum({ sequence, lost_at }, root, columns) {
   let parent = root;
   sequence.tokens.forEach((token, index) => {
-    const { nodes } = (columns[index] ??= { step: index + 1, count: 0, nodes: [] }); // The beam may have ended sooner.
+    columns[index] ??= { step: index + 1, count: 0, nodes: [] }; // The beam ended before this step.
+    const { count, nodes } = columns[index];
     const token_id = sequence.token_ids?.[index] ?? null;
     const isCut = lost_at?.step === index + 1;
     let node = nodes.find((each) => each.parent === parent && each.token === token && each.token_id === token_id);
@@ -36,9 +37,8 @@ function traceOptimum({ sequence, lost_at }, root, columns) {
         logprob: token_logprob === null || parent.logprob === null ? null : (parent.logprob ?? 0) + token_logprob,
         fraction: index === sequence.tokens.length - 1 ? sequence.fraction : null,
         rank: isCut ? lost_at.rank : null,
-        status: isCut || parent === root || parent.status === "kept" ? "pruned" : "unreached",
+        status: count && (parent === root || parent.status === "kept") ? "pruned" : "unreached",
       };
-      if (!columns[index].count) node.status = "unreached";
       nodes.push(node);
     }
     parent = Object.assign(node, { isOptimum: true, isCut });

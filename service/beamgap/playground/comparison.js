@@ -28,7 +28,8 @@ export function showComparison(outcome) {
 function verdict({ state, detail, best, optimum, parameters, frontiers }) {
   const width = parameters.beam_width;
   if (state === "failed") return prose(detail);
-  if (!best) return state === "running" ? "The beam is searching…" : `Stopped after ${count(frontiers.length, "step")}.`;
+  if (!best && state === "running") return frontiers.length ? "The beam is searching…" : "Getting ready…";
+  if (!best) return frontiers.length ? `Stopped after ${count(frontiers.length, "step")}.` : "Stopped.";
   if (optimum?.matches_beam === true) return `At width ${width} the beam finds the optimum.`;
   if (optimum?.matches_beam !== false) {
     if (state === "running") return "The beam has its answer. Is there a better one?";
@@ -51,7 +52,7 @@ function card(part, title, label, sequence, outcome) {
   const body = sequence
     ? [
         text(sequence),
-        numbers(sequence, outcome.parameters),
+        numbers(sequence, outcome),
         part === "optimum" ? proof(outcome) : ratio(sequence, outcome),
       ]
     : html("p", { class: "hint" }, absence(part, outcome));
@@ -67,12 +68,13 @@ function absence(part, { state, include }) {
   return part === "optimum" ? "No complete sequence was found." : "It completed no sequence.";
 }
 
-/** The figure to compare by comes first, and large. */
-function numbers({ fraction, logprob, score }, { length_penalty }) {
+/** The figure to compare by comes first and large, and in the same form on every card. */
+function numbers({ fraction, logprob, score }, { best, greedy, optimum, parameters }) {
+  const areSimple = [best, greedy, optimum?.sequence].every((each) => !each || isSimple(each.fraction));
   const exact = isReadable(fraction) && fraction.includes("/") && fraction;
   const [lead, ...rest] = [
-    length_penalty !== 0 && `score ${log(score)}`,
-    ...(isSimple(exact) ? [exact, decimal(logprob)] : [decimal(logprob), exact]),
+    parameters.length_penalty !== 0 && `score ${log(score)}`,
+    ...(areSimple ? [exact, decimal(logprob)] : [decimal(logprob), exact]),
     `ln p ${log(logprob)}`,
   ].filter(Boolean);
   return html("p", { class: "numbers" }, html("b", {}, lead), " ", html("span", {}, rest.join(" · ")));
@@ -84,7 +86,7 @@ function ratio(sequence, { optimum, parameters }) {
   if (!target || target.logprob === null) return null;
   const what = optimum.proven ? "the optimum" : "the best found";
   const logRatio = sequence.logprob === null ? null : sequence.logprob - target.logprob;
-  const likely = `${decimal(logRatio)} × as likely as ${what}`;
+  const likely = `${decimal(logRatio, 3)} × as likely as ${what}`;
   const isSame = spelling(sequence) === spelling(target);
   if (parameters.length_penalty) {
     const behind = sequence.score === null ? "" : `, and ${log(target.score - sequence.score)} lower in score`;
@@ -96,7 +98,7 @@ function ratio(sequence, { optimum, parameters }) {
 function proof({ state, optimum, best, parameters }) {
   const share = parameters.length_penalty ? null : 1;
   const isAhead = share && optimum.gap > 0 && best;
-  const lead = isAhead ? `${decimal(optimum.gap)} × as likely as the beam’s` : "";
+  const lead = isAhead ? `${decimal(optimum.gap, 3)} × as likely as the beam’s` : "";
   if (optimum.proven) return footer(share, lead || "No sequence scores higher");
   const why = STOPPED_BY[optimum.stopped] ?? `of \`${optimum.stopped}\``;
   const ending = state === "running" ? "The search goes on." : `The search ended because ${why}.`;

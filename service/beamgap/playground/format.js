@@ -9,14 +9,14 @@ export const count = (number, one, many = `${one}s`) => `${integer(number)} ${nu
 
 export const log = (value, digits = 3) => (value === null ? "−∞" : value.toFixed(digits).replace("-", "−"));
 
-/** e^logprob to three digits. It works on the exponent, since a long sequence underflows a double. */
-export function decimal(logprob) {
+/** e^logprob as a decimal. It works on the exponent, since a long sequence underflows a double. */
+export function decimal(logprob, digits = 4) {
   if (logprob === null) return "0";
   const power = logprob / Math.LN10;
-  if (power >= -4 && power < 6) return String(Number(Math.exp(logprob).toPrecision(3)));
+  if (power >= -4 && power < 6) return String(Number(Math.exp(logprob).toPrecision(digits)));
   const whole = Math.floor(power);
-  const [digits, carry] = (10 ** (power - whole)).toExponential(2).split("e");
-  return `${digits}e${whole + Number(carry)}`.replace("-", "−");
+  const [mantissa, carry] = (10 ** (power - whole)).toExponential(2).split("e");
+  return `${mantissa}e${whole + Number(carry)}`.replace("-", "−");
 }
 
 export const isReadable = (fraction) => Boolean(fraction) && fraction.length <= LONGEST_FRACTION;

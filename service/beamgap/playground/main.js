@@ -24,7 +24,7 @@ let shown; // The request whose outcome is on show, and the width that it used.
 /** One call at a time: a new one ends the last, and the server then drops its search. */
 async function start(action) {
   cancel();
-  const { signal } = (call = new AbortController());
+  const { signal } = call;
   document.body.ariaBusy = true;
   try {
     await action(signal);
@@ -38,10 +38,12 @@ async function start(action) {
   }
 }
 
+/** Drops the call without a trace. The stop button only aborts it, so that it shows how far it came. */
 function cancel() {
   clearTimeout(typing);
   cancelAnimationFrame(frame);
   call.abort();
+  call = new AbortController();
   settle();
 }
 
@@ -49,6 +51,9 @@ function settle() {
   progress.finish();
   document.body.ariaBusy = false;
 }
+
+/** Until the list of models has come, there is nothing to run, so that is tried again. */
+const run = () => start(source.isListed() ? decode : openLink);
 
 async function openLink(signal) {
   if (!source.isListed()) await source.list();
@@ -63,7 +68,10 @@ async function decode(signal) {
   byId("empty").hidden = true;
   const request = form.request();
   const outcome = calls.emptyOutcome(request, source.entry());
-  if (source.isModel()) clearChart();
+  if (source.isModel()) {
+    clearChart();
+    show(request, outcome);
+  }
   try {
     const reply = await (source.isModel()
       ? calls.streamModel(request, source.entry(), outcome, signal, () => showSoon(request, outcome))
@@ -72,9 +80,8 @@ async function decode(signal) {
     show(request, Object.assign(outcome, reply, { state: "done" }));
   } catch (error) {
     if (signal !== call.signal) return;
-    const began = outcome.frontiers.length > 0 || outcome.best;
     if (error.code !== "no_sequence") {
-      if (began) show(request, Object.assign(outcome, { state: "stopped" }));
+      if (source.isModel() || signal.aborted) show(request, Object.assign(outcome, { state: "stopped" }));
       throw error;
     }
     // A beam that completes nothing is still a search worth drawing.
@@ -98,7 +105,7 @@ function show(request, outcome) {
   cancelAnimationFrame(frame);
   shown = { request, width: outcome.parameters.beam_width };
   results.hidden = results.inert = false;
-  byId("sweep").hidden = outcome.state === "running";
+  byId("sweep").hidden = outcome.state === "running" || outcome.state === "stopped";
   showComparison(outcome);
   showSearch(outcome);
 }
@@ -110,13 +117,13 @@ function showSoon(request, outcome) {
 }
 
 function pickWidth(width) {
-  source.open({ ...form.values(), beam_width: String(width) });
-  start(decode);
+  form.control("beam_width").value = width;
+  run();
 }
 
 function onPick() {
   source.open(source.freshValues());
-  if (!source.isModel()) return start(decode);
+  if (!source.isModel()) return run();
   cancel();
   clearProblem();
   updateAddress();
@@ -131,15 +138,15 @@ function onEdit() {
   }
   cancel();
   document.body.ariaBusy = true;
-  typing = setTimeout(() => start(decode), TYPING_MS);
+  typing = setTimeout(run, TYPING_MS);
 }
 
 byId("request").addEventListener("input", ({ target }) => (target.name === "model" ? onPick() : onEdit()));
 byId("request").addEventListener("submit", (event) => {
   event.preventDefault();
-  start(source.isListed() ? decode : openLink);
+  run();
 });
 byId("run-sweep").addEventListener("click", () => start(sweep));
-byId("stop").addEventListener("click", cancel);
+byId("stop").addEventListener("click", () => call.abort());
 addEventListener("hashchange", () => start(openLink));
 start(openLink);

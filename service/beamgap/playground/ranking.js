@@ -6,7 +6,7 @@ import { amount, count, head, integer, tail, visible, visibleToken } from "./for
 const frame = byId("ranking");
 
 export function drawRanking({ step, count: total, nodes }, { isUndecided, width, unit }) {
-  const ranked = nodes.filter((node) => node.rank);
+  const ranked = nodes.filter((node) => node.rank).sort((a, b) => a.rank - b.rank);
   const lastSurvivor = ranked.findLast((node) => node.status !== "pruned");
   const unlisted = (number) => number > 0 && across("unlisted", `${integer(number)} more${isUndecided ? "" : ", pruned"}`);
   const cut = !isUndecided && across("cut-line", `cut at width ${width}`);

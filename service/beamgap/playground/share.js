@@ -35,7 +35,6 @@ byId("share").addEventListener("click", async ({ target }) => {
   const [note, text] = copied.children;
   text.textContent = WRITERS[target.value]();
   copied.hidden = false;
-  copied.scrollIntoView({ block: "nearest" });
   try {
     await navigator.clipboard.writeText(text.textContent);
     note.textContent = "Copied to the clipboard.";
@@ -44,6 +43,7 @@ byId("share").addEventListener("click", async ({ target }) => {
     getSelection().selectAllChildren(text);
     note.textContent = "Selected. Press Ctrl+C or ⌘C to copy it.";
   }
+  copied.scrollIntoView({ block: "nearest" });
 });
 
 byId("request").addEventListener("input", () => (copied.hidden = true));

@@ -17,6 +17,7 @@ let outcome = null;
 let tree;
 let position;
 let end;
+let clicked; // A step that the reader chose for the ranked list.
 let chosenUnit = null;
 let unit;
 let player = null;
@@ -24,7 +25,10 @@ let player = null;
 /** An outcome that grows as it streams keeps the reader's place, unless that was its end. */
 export function showSearch(next) {
   const staysPut = next === outcome && position < end;
-  if (next !== outcome) pause();
+  if (next !== outcome) {
+    pause();
+    clicked = undefined;
+  }
   outcome = next;
   panel.hidden = !outcome.frontiers?.length;
   if (panel.hidden) return;
@@ -47,12 +51,12 @@ function applyUnit() {
   setTree(tree, unit);
 }
 
-/** `listed` is the step for the ranked list. At the result it defaults to where the optimum was lost. */
-function goTo(target, listed) {
+function goTo(target) {
   position = clamp(target, 1, end);
   const phase = position === end ? "result" : position % 2 ? "expand" : "prune";
   const step = Math.min(Math.ceil(position / 2), outcome.frontiers.length);
-  listed ??= (phase === "result" && outcome.optimum?.lost_at?.step) || step;
+  // At the result, the frontier that matters most is the one that lost the optimum.
+  const listed = clicked || (phase === "result" && outcome.optimum?.lost_at?.step) || step;
   const moment = { step, phase, listed };
 
   slider.value = position;
@@ -66,9 +70,10 @@ function goTo(target, listed) {
   drawTree(moment);
 }
 
-function move(target, listed) {
+function move(target, step) {
   pause();
-  goTo(target, listed);
+  clicked = step;
+  goTo(target);
 }
 
 function togglePlay() {
@@ -77,6 +82,7 @@ function togglePlay() {
     goTo(position === end ? 1 : position + 1);
     if (position === end) pause();
   };
+  clicked = undefined;
   player = setInterval(advance, outcome.frontiers.length > 8 ? PLAY_MS.long : PLAY_MS.short);
   byId("play").textContent = "Pause";
   advance();

@@ -1,0 +1,70 @@
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.browser.playground import KEY, Playground
+from tests.support.server import serving
+
+expect.set_options(timeout=30_000)
+
+
+def find_chromium(playwright):
+    if on_path := shutil.which("chromium") or shutil.which("chromium-browser"):
+        return on_path
+    own = Path(playwright.chromium.executable_path)
+    if not own.exists():
+        with suppress(subprocess.TimeoutExpired):
+            subprocess.run([sys.executable, "-m", "playwright", "install", "--no-shell", "chromium"], timeout=300)
+    if not own.exists():
+        pytest.fail(
+            "The browser tests need Chromium, and it could not be downloaded. Put `chromium` on PATH "
+            f"(`apt-get install chromium`), or run `{sys.executable} -m playwright install --with-deps chromium`.",
+            pytrace=False,
+        )
+    return own
+
+
+@pytest.fixture(scope="package")
+def browser():
+    """Not for the whole session: while Playwright's event loop runs, `asyncio.run` fails in other tests."""
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=find_chromium(playwright))
+
+
+@pytest.fixture(scope="package")
+def guarded(server):
+    """A server with an API key and a slow model. It lets the pages of `server` call it."""
+    with serving(
+        "--api-key", KEY, "--cors-origin", server.url, "--model", "slow=tests.browser.backend:Slow"
+    ) as running:
+        yield running
+
+
+@pytest.fixture
+def context(browser):
+    permissions = ["clipboard-read", "clipboard-write"]
+    with browser.new_context(viewport={"width": 1440, "height": 900}, permissions=permissions) as context:
+        yield context
+
+
+@pytest.fixture
+def page(context):
+    """Every test with it also checks that no script failed, and that nothing was asked of another origin."""
+    page = context.new_page()
+    faults, origins = [], set()
+    page.on("pageerror", lambda error: faults.append(error.stack))
+    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+    page.on("request", lambda request: origins.add(request.url.split("/")[2]))
+    yield page
+    assert faults == []
+    assert len(origins) == 1, origins
+
+
+@pytest.fixture
+def playground(page):
+    return Playground(page)
