@@ -24,7 +24,7 @@ class BeamEvent(Output):
     event: Literal["beam"]
     """The event's name."""
     data: BeamResult
-    """The beam's answer."""
+    """Its winner, and its n best."""
 
 
 class OptimumEvent(Output):

@@ -189,7 +189,7 @@ class DecodeReply(Reply, BeamResult):
     optimum: Optimum | None
     """The best sequence of all; `null` if not included."""
     usage: Usage
-    """Token counts."""
+    """How many tokens went in and came out."""
 
 
 class Width(Output):

@@ -21,6 +21,7 @@ class Backend(Protocol):
     - `encode(text) -> list[int]` and `decode(ids) -> str`. Without them, text is tokens joined by `separator`.
     - `separator`: `" "` by default. With `""` each token is one character.
     - `context`: the most tokens in a prompt and its output together, 2,048 by default.
+    - `needs_prompt`: true if it cannot start from an empty prefix.
     - `description`, for `GET /v1/models`.
     """
 
@@ -73,6 +74,8 @@ class CustomModel(PlainModel):
         tokens = self._encode(text)
         if tokens is None:
             raise InvalidRequest(["prompt"], f"This backend's vocabulary cannot spell {quote(text)}.")
+        if not tokens and getattr(self._backend, "needs_prompt", False):
+            raise InvalidRequest(["prompt"], "This backend has no start token, so it needs a prompt.")
         return tokens, True
 
     def encode_chat(self, messages: list[Message]) -> tuple[str, list[int]]:

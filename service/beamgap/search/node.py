@@ -42,20 +42,22 @@ class Node:
         self.jump: Node = hop.jump if parent.depth - hop.depth == hop.depth - hop.jump.depth else parent
         if ratio is None:
             return
-        top, bottom = parent.fraction or parent.residue or (1, 1)
-        top, bottom = top * ratio[0], bottom * ratio[1]
-        if not ratio[0] or (parent.residue is None and bottom.bit_length() <= _EXACT_BITS):
-            common = gcd(top, bottom)
-            self.fraction = top // common, bottom // common
+        (top, bottom), (part, whole) = parent.fraction or parent.residue or (1, 1), ratio
+        if not part or (parent.residue is None and bottom.bit_length() <= _EXACT_BITS):
+            up, down = gcd(top, whole), gcd(part, bottom)  # Far cheaper than reducing the product.
+            self.fraction = top // up * (part // down), bottom // down * (whole // up)
             self.logprob = log_ratio(self.fraction)  # So equal products show equal logs.
         else:
-            self.residue = top % _PRIME, bottom % _PRIME
+            self.residue = top * part % _PRIME, bottom * whole % _PRIME
 
     @classmethod
     def root(cls) -> Node:
         return cls(_ABOVE_ROOT, -1, 0.0, None)
 
     def __lt__(self, other: Node) -> bool:
+        lead = self.logprob - other.logprob
+        if abs(lead) > 1e-9 - 1e-11 * self.logprob:  # `rounding`, inlined for the heap's sake.
+            return lead > 0
         return (compare_probability(self, other) or compare_tokens(self, other)) < 0
 
     def ancestor(self, depth: int) -> Node:
@@ -97,8 +99,10 @@ def rounding(logprob: Any) -> Any:
 def compare_probability(a: Node, b: Node) -> int:
     """Negative if `a` is the likelier and 0 on a tie. Doubles decide, unless they are too close to tell."""
     lead = a.logprob - b.logprob
-    if a.ratio is None or not abs(lead) <= 1e-9 - 1e-11 * a.logprob < inf:  # `rounding`, inlined.
+    if a.ratio is None or not abs(lead) <= rounding(a.logprob) < inf:
         return (lead < 0) - (lead > 0)
+    if a.fraction and a.fraction == b.fraction:
+        return 0
     top_a, bottom_a = a.fraction or a.residue or (1, 1)
     top_b, bottom_b = b.fraction or b.residue or (1, 1)
     excess = top_a * bottom_b - top_b * bottom_a

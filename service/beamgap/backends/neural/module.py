@@ -19,6 +19,8 @@ class ModuleBackend:
     of `Backend`, such as `encode` and `decode`.
     """
 
+    needs_prompt = True
+
     def __init__(
         self, module: torch.nn.Module, vocabulary: Sequence[str], end_tokens: Sequence[int] = (), **optional: Any
     ) -> None:
@@ -44,7 +46,7 @@ def last_logprobs(
         groups.setdefault((len(prefix), tag), []).append(index)
     rows: dict[int, NDArray[np.float32]] = {}
     for (length, tag), group in groups.items():
-        size = max(1, _TOKENS_PER_CALL // max(1, length))
+        size = max(1, _TOKENS_PER_CALL // length)
         for batch in (group[at : at + size] for at in range(0, len(group), size)):
             output = forward(torch.tensor([prefixes[index] for index in batch], dtype=torch.long, device=device), tag)
             logits = getattr(output, "logits", output)

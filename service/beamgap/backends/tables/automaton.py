@@ -1,10 +1,11 @@
 """A table as a deterministic weighted automaton: each state has a row, and each token leads to a state."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from beamgap.backends.tables.values import Total, Value, exact
+from beamgap.backends.tables.values import Total, Value, exact, weigh
+from beamgap.search.rows import Entry
 from beamgap.search.trie import Trie
 
 DEAD = -1
@@ -20,7 +21,22 @@ class Distribution:
     values: list[Value]
     plain: bool
     total: Total
+    exact: bool = True
     _ranked: list[int] | None = None
+    _best: Sequence[Entry] = ()
+
+    def entries(self, tokens: Iterable[int]) -> list[Entry]:
+        columns, values, total = self.columns, self.values, self.total
+        if self.exact:
+            return [Entry(token, *weigh(values[columns[token]], total)) for token in tokens]
+        return [Entry(token, float(values[columns[token]]), None) for token in tokens]
+
+    def best(self, count: int) -> Sequence[Entry]:
+        """At least the first `count` entries. They are kept, since many prefixes share a row."""
+        best = self._best
+        if len(best) < min(count, len(self.values)):
+            self._best = best = [*best, *self.entries(self.ranked()[len(best) : count])]
+        return best
 
     def ranked(self) -> list[int]:
         """The tokens, best first. A row is sorted only when a search first needs it."""

@@ -1,7 +1,9 @@
 """An automaton's edges as NumPy arrays, each state's best first."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +14,15 @@ from beamgap.search.node import Ratio
 
 Ints = NDArray[np.int64]
 Logs = NDArray[np.float64]
+
+
+class Window(NamedTuple):
+    states: Ints
+    target: Ints
+    log: Logs
+    """Both are (width, states). A state that has run out of edges has −inf."""
+    upcoming: Logs
+    """Of each state's next edge."""
 
 
 @dataclass
@@ -25,6 +36,27 @@ class Edges:
     log: Logs
     weight: Ints
     """Edges with the same number here have the same probability."""
+
+    _windows: dict[int, Window] = field(default_factory=dict)
+
+    @cached_property
+    def states(self) -> Ints:
+        """Those that have an edge."""
+        return np.flatnonzero(np.diff(self.first))
+
+    def window(self, states: Ints, offset: int, width: int) -> Window:
+        """Up to `width` edges of each state, from its `offset`-th on. It may hold other states too."""
+        if 3 * len(states) < len(self.states):
+            return self._gather(states, offset, width)
+        if offset not in self._windows:  # Every level reads these again, and gathering is most of the cost.
+            self._windows[offset] = self._gather(self.states, offset, width)
+        return self._windows[offset]
+
+    def _gather(self, states: Ints, offset: int, width: int) -> Window:
+        start, end = self.first[states] + offset, self.first[states + 1]
+        edge = start + np.arange(min(width, (end - start).max()) + 1)[:, None]
+        log = np.where(edge < end, self.log.take(edge, mode="clip"), -np.inf)
+        return Window(states, self.target.take(edge[:-1], mode="clip"), log[:-1], log[-1])
 
     def where(self, keep: NDArray[np.bool_]) -> "Edges":
         if keep.all():

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import filterfalse, islice
 from math import inf
 
 from beamgap.backends.base import Model, Session
@@ -10,13 +10,12 @@ from beamgap.backends.tables.automaton import DEAD
 from beamgap.backends.tables.graph import Graph
 from beamgap.backends.tables.reader import CompiledTable
 from beamgap.backends.tables.solver import Solver
-from beamgap.backends.tables.values import weigh
 from beamgap.errors import MAX_PLACES, InvalidRequest, Place, quote, quote_all
 from beamgap.search.constraints.rules import Constraint
 from beamgap.search.constraints.tokens import BannedRuns
 from beamgap.search.node import Node
 from beamgap.search.optimum import Optimum
-from beamgap.search.rows import Entry, Row, Search, Share
+from beamgap.search.rows import Row, Search, Share
 from beamgap.search.spelling import split
 from beamgap.settings import Settings
 from beamgap_schemas import Message, Table
@@ -146,21 +145,20 @@ class TableSession(Session):
         if distribution is None:
             row.total = 0
             return
-        columns, values, total = distribution.columns, distribution.values, distribution.total
-        # After a zero every token gives zero, so all tie.
-        tokens: Iterable[int] = distribution.ranked() if row.node.logprob > -inf else columns
-        row.total = len(columns)
-        if mask := row.mask():
-            if mask.only is not None:
-                allowed = {token for token in mask.only.tolist() if token in columns}.difference(mask.never)
-                tokens, row.total = filter(allowed.__contains__, tokens), len(allowed)
-            elif refused := {token for token in mask.never if token in columns}:
-                tokens, row.total = ((token for token in tokens if token not in refused), row.total - len(refused))
-        tokens = islice(tokens, len(row.entries), row.wanted)
-        if self.exact:
-            row.entries += [Entry(token, *weigh(values[columns[token]], total)) for token in tokens]
+        columns, loaded, possible = distribution.columns, len(row.entries), row.node.logprob > -inf
+        mask, row.total = row.mask(), len(columns)
+        refused = {token for token in mask.never if token in columns} if mask else set()
+        if possible and not refused and (mask is None or mask.only is None):
+            row.entries += distribution.best(row.wanted)[loaded : row.wanted]
+            return
+        # After a zero every token gives zero, so all tie and come in token order.
+        tokens: Iterable[int] = distribution.ranked() if possible else columns
+        if mask and mask.only is not None:
+            allowed = {token for token in mask.only.tolist() if token in columns} - refused
+            tokens, row.total = filter(allowed.__contains__, tokens), len(allowed)
         else:
-            row.entries += [Entry(token, float(values[columns[token]]), None) for token in tokens]
+            tokens, row.total = filterfalse(refused.__contains__, tokens), len(columns) - len(refused)
+        row.entries += distribution.entries(islice(tokens, loaded, row.wanted))
 
     def _state(self, node: Node) -> int:
         state = self._states.get(node)

@@ -128,7 +128,7 @@ class CompiledTable:
             return Distribution({}, [], True, 1)
         if short:
             self.short_rows.append(pointer(place))
-        return Distribution(columns, values, plain, total)
+        return Distribution(columns, values, plain, total, self.exact)
 
     def _raise_faults(self) -> None:
         if self._faults:

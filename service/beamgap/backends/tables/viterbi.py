@@ -19,6 +19,7 @@ from beamgap.search.node import Node, compare_probability, rounding
 from beamgap.search.rows import Search
 
 _NONE = np.iinfo(np.int32).max  # The class of a state that cannot end in so many tokens.
+_LEAST = np.finfo(np.float64).min
 
 
 @dataclass
@@ -45,7 +46,7 @@ class Viterbi:
         logs, classes = np.zeros(size), np.zeros(size, np.int64)
         for length in range(1, longest + 1):
             edges = self._inner if length > 1 else self._last
-            states = np.flatnonzero(edges.first[1:] > edges.first[:-1])
+            states = edges.states
             if self._layered:
                 latest = self._start + longest - length
                 states = states[(states <= latest) & (states >= (self._start if every_length else latest))]
@@ -131,21 +132,19 @@ def _contenders(edges: Edges, states: Ints, logs: Logs, classes: Ints) -> tuple[
     even that class could make up for the next edge.
     """
     top, best = logs.max(), np.full(len(logs), -np.inf)
-    cursor, end, width = edges.first[states], edges.first[states + 1], 2
     found: list[tuple[Ints, Ints, Logs]] = [(states[:0], states[:0], logs[:0])]
+    offset = 0
     while len(states):
-        width = min(width, int((end - cursor).max()))
-        edge = np.minimum(cursor + np.arange(width)[:, None], end - 1)  # A short row repeats its last edge.
-        target = edges.target[edge]
-        totals = edges.log[edge] + logs[target]
+        states, target, log, upcoming = edges.window(states, offset, max(2, min(8 * offset, offset + 16)))
+        totals = logs.take(target) + log
         best[states] = lead = np.maximum(best[states], totals.max(axis=0))
-        close = np.maximum(lead - rounding(lead), -np.finfo(np.float64).max)
+        close = np.maximum(lead - rounding(lead), _LEAST)
         near = np.flatnonzero(totals >= close)
-        found.append((states[near % len(states)], edge.ravel()[near], totals.ravel()[near]))
-        cursor = cursor + width
-        go_on = (cursor < end) & (edges.log[np.minimum(cursor, end - 1)] + top >= close)
-        go_on &= classes[target].min(axis=0) > 0
-        states, cursor, end, width = states[go_on], cursor[go_on], end[go_on], width * 3
+        place, source = np.divmod(near, len(states))
+        found.append((states[source], edges.first[states[source]] + offset + place, totals.take(near)))
+        go_on = upcoming + top >= close
+        go_on[source[classes[target.take(near)] == 0]] = False
+        states, offset = states[go_on], offset + len(target)
     source, edge, totals = (np.concatenate(parts) for parts in zip(*found, strict=True))
     near = np.flatnonzero(totals >= best[source] - rounding(best[source]))
     return source[near], edge[near]

@@ -1,0 +1,131 @@
+"""Replies, events, the OpenAPI document, metrics and the log, on a real server."""
+
+import json
+import re
+
+import jsonschema
+import pytest
+
+from beamgap.api.examples import EXAMPLES
+from tests.support.server import ROOT, wait_until
+
+SPEC = json.loads((ROOT / "openapi.json").read_text())
+POSTS = {path: item["post"] for path, item in SPEC["paths"].items() if "post" in item}
+
+
+def conforms(value, schema):
+    jsonschema.validate(value, schema | {"components": SPEC["components"]})
+
+
+def events_of(response):
+    assert response.headers["content-type"].startswith("text/event-stream")
+    return [(name, json.loads(data)) for name, data in re.findall(r"event: (\w+)\ndata: (.*)\n\n", response.text)]
+
+
+def test_the_committed_document_is_the_served_one(server):
+    assert server.http.get("/openapi.json").json() == SPEC, "Run `make openapi`."
+
+
+def test_every_field_is_described():
+    fields = [
+        (name, key, field)
+        for name, schema in SPEC["components"]["schemas"].items()
+        for key, field in schema.get("properties", {}).items()
+    ]
+    assert len(fields) > 100
+    assert [(name, key) for name, key, field in fields if not field.get("description")] == []
+
+
+@pytest.mark.parametrize("path", POSTS)
+def test_every_example_works_as_it_stands(server, path):
+    [(media, reply)] = POSTS[path]["responses"]["200"]["content"].items()
+    examples = POSTS[path]["requestBody"]["content"]["application/json"]["examples"]
+    assert len(examples) >= min(map(len, EXAMPLES.values()))
+    for example in examples.values():
+        response = server.post(path, **example["value"]).raise_for_status()
+        if media == "application/json":
+            conforms(response.json(), reply["schema"])
+            assert response.json()["warnings"] == []
+        else:
+            for name, data in events_of(response):
+                conforms({"event": name, "data": data}, reply["schema"])
+            assert name == "result"
+
+
+def test_the_docs_load_nothing_from_elsewhere(server):
+    links = re.findall(r'(?:src|href)="([^"]+)"', server.http.get("/docs").text)
+    assert len(links) == 3
+    assert all("//" not in link and server.http.get(f"/{link}").is_success for link in links)
+
+
+def test_a_stream_has_each_frontier_then_the_beam_then_better_optimums_then_the_reply(server):
+    body = {"model": "greedy-trap", "beam_width": 1}
+    reply = server.ok(**body)
+    *early, (name, optimum), result = events_of(server.post("/v1/decode/stream", **body))
+    assert early == [
+        *(("frontier", step) for step in reply["frontiers"]),
+        ("beam", {key: reply[key] for key in ("best", "sequences")}),
+    ]
+    assert (name, optimum["sequence"]["text"], optimum["proven"]) == ("optimum", "BA", False)
+    assert result == ("result", reply)
+
+
+def test_a_stream_fails_as_a_problem_early_and_as_an_event_late(server):
+    assert server.post("/v1/decode/stream", model="greedy-trap", beam_width=0).status_code == 422
+    *_, (name, problem) = events_of(server.post("/v1/decode/stream", model="greedy-trap", max_tokens=3))
+    assert (name, problem["code"]) == ("error", "no_sequence")
+
+
+def test_a_token_cannot_break_an_events_line(server):
+    token = "a\n\nevent:\u2028b\x85"
+    response = server.post("/v1/decode/stream", table={"prefixes": {"": {token: 1}}})
+    assert len(response.text.splitlines()) == 9
+    assert events_of(response)[-1][1]["best"]["text"] == token
+
+
+def test_models(server):
+    server.ok(model="openai-community/gpt2", max_tokens=1)
+    listing = server.http.get("/v1/models").json()
+    conforms(listing, {"$ref": "#/components/schemas/ModelList"})
+    kinds = {entry["id"]: entry["kind"] for entry in listing["data"]}
+    assert (kinds["cat-sat"], kinds["openai-community/gpt2"], kinds["google-t5/t5-small"]) == (
+        "table",
+        "causal",
+        "seq2seq",
+    )
+    gpt2 = server.http.get("/v1/models/openai-community/gpt2").json()
+    assert (gpt2["loaded"], gpt2["limits"]["context"], gpt2["defaults"]["max_nodes"]) == (True, 1024, 1024)
+    cat = server.http.get("/v1/models/cat-sat").json()
+    assert cat["limits"]["max_tokens"] == 3
+    assert server.ok(table=cat["table"]) == server.ok(model="cat-sat") | {"model": None}
+    assert cat["defaults"] == server.ok(model="cat-sat")["parameters"]
+
+
+def test_a_request_is_counted_and_logged_without_its_text(server):
+    names = [
+        'beamgap_proofs_total{model="inline",stopped="proven"}',
+        'beamgap_nodes_total{model="inline"}',
+        'beamgap_tokens_total{kind="completion",model="inline"}',
+        'beamgap_refusals_total{code="unknown_model"}',
+        "beamgap_batch_size_count",
+    ]
+    before = [server.metric(name) for name in names]
+    server.post(model="confidential")
+    server.http.get("/confidential?key=confidential")
+    server.ok(model="openai-community/gpt2", prompt="confidential", max_tokens=1, include=[])
+    body = {"table": {"transitions": {"confidential": {"x": 1}}}, "prompt": "confidential", "max_tokens": 1}
+    response = server.http.post("/v1/decode", json=body, headers={"X-Request-ID": "trace-7"})
+    assert response.headers["x-request-id"] == "trace-7"
+    assert re.fullmatch(r"read;dur=[\d.]+, search;dur=[\d.]+, total;dur=[\d.]+", response.headers["server-timing"])
+
+    wait_until(lambda: "trace-7" in server.log.read_text())
+    [line] = [json.loads(line) for line in server.log.read_text().splitlines() if "trace-7" in line]
+    assert (line["route"], line["status"], line["model"]) == ("/v1/decode", 200, "inline")
+    assert [server.metric(name) - count for name, count in zip(names, before, strict=True)] == [1] * 5
+    assert "confidential" not in server.log.read_text() + server.http.get("/metrics").text
+
+
+def test_an_odd_request_id_is_replaced(server):
+    assert re.fullmatch(
+        "[0-9a-f]{16}", server.http.get("/health", headers={"X-Request-ID": '"<b>'}).headers["x-request-id"]
+    )
