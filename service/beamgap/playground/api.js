@@ -76,5 +76,6 @@ async function overNetwork(promise, signal) {
 }
 
 function unreachable() {
-  return new Problem({ title: "No reply", detail: "The connection failed. Check that the server is up, then press Run." });
+  const detail = "The connection failed. Check that the server is up, then press Run.";
+  return new Problem({ title: "No reply", detail });
 }

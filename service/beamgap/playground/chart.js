@@ -5,6 +5,7 @@ import { head, log, visible } from "./format.js";
 
 const HEIGHT = 210;
 const PLOT = { left: 16, right: 16, top: 34, bottom: HEIGHT - 68 };
+const ROOMY_SLOT = 56;
 const frame = byId("chart");
 
 let shown = null;
@@ -29,13 +30,15 @@ export function showChart(reply, width, onPick) {
 function summary({ widths, optimum }) {
   const scores = widths.map(({ best }) => best?.score ?? -Infinity);
   const worse = widths.find((_, index) => scores[index] < scores[index - 1] - 1e-3);
-  const first = widths.find((each) => each.matches_optimum);
-  const reach = first
-    ? `Width ${first.beam_width} is the first here to find the optimum.`
-    : optimum.proven
-      ? "No width here finds the optimum."
-      : `The optimum is not proven: it may score up to ${log(optimum.upper_bound)}.`;
-  return worse ? `${reach} Width ${worse.beam_width} does worse than a narrower beam.` : reach;
+  return [reach(widths, optimum), worse && ` Width ${worse.beam_width} does worse than a narrower beam.`];
+}
+
+function reach(widths, optimum) {
+  const first = widths.find((each) => each.matches_optimum)?.beam_width;
+  if (first === 1) return "Even greedy finds the optimum.";
+  if (first) return `Width ${first} is the first here to find the optimum.`;
+  if (optimum.proven) return "No width here finds the optimum.";
+  return `The optimum is not proven: it may score up to ${log(optimum.upper_bound)}.`;
 }
 
 function draw() {
@@ -51,7 +54,7 @@ function draw() {
     const score = each.best?.score ?? null;
     // The optimum's score is written once. Where room is short, so is each run of equal scores.
     const isRepeat = index > 0 && widths[index - 1].best?.score === each.best?.score;
-    const isLabelled = !each.matches_optimum && (slot > 56 || !isRepeat);
+    const isLabelled = !each.matches_optimum && (slot > ROOMY_SLOT || !isRepeat);
     return { ...each, score, isLabelled, x: PLOT.left + (index + 0.5) * slot, y: score === null ? null : y(score) };
   });
   const line = points.map((point, index) => {
@@ -78,6 +81,7 @@ function draw() {
 
 function drawPoint({ beam_width, best, matches_optimum, score, isLabelled, x, y }, slot) {
   const outcome = best ? `${head(visible(best.text), 80)}, score ${log(score)}` : "no sequence";
+  const figure = best ? log(score, slot > ROOMY_SLOT ? 3 : 2) : "none";
   const point = svg(
     "g",
     {
@@ -88,7 +92,7 @@ function drawPoint({ beam_width, best, matches_optimum, score, isLabelled, x, y 
     svg("title", {}, `Width ${beam_width}: ${outcome}${matches_optimum ? ", the optimum" : ""}`),
     svg("rect", { x: x - slot / 2 + 2, y: 26, width: slot - 4, height: HEIGHT - 48, rx: 8 }),
     y !== null && svg("circle", { cx: x, cy: y, r: 5 }),
-    isLabelled && svg("text", { class: "figure", x, y: (y ?? PLOT.bottom - 14) + 22 }, best ? log(score, slot > 56 ? 3 : 2) : "none"),
+    isLabelled && svg("text", { class: "figure", x, y: (y ?? PLOT.bottom - 14) + 22 }, figure),
     svg("text", { class: "width", x, y: HEIGHT - 29 }, String(beam_width)),
   );
   point.addEventListener("click", () => shown.onPick(beam_width));

@@ -21,9 +21,13 @@ export function showComparison(outcome) {
     card("optimum", isUnproven ? "Best found" : "Optimum", proofLabel(optimum), optimum?.sequence, outcome),
   );
   byId("sequences").hidden = sequences.length < 2;
-  fill(byId("sequences"), sequences.map((each) => html("li", {}, text(each), html("span", {}, log(each.score)))));
-  fill(byId("warnings"), warnings.map(({ detail }) => html("p", { class: "notice" }, prose(detail))));
+  fill(byId("sequences").querySelector("ol"), sequences.map(listed));
+  fill(byId("warnings"), warnings.map(warning));
 }
+
+const listed = (sequence) => html("li", {}, text(sequence), html("span", {}, log(sequence.score)));
+
+const warning = ({ detail }) => html("p", { class: "notice" }, html("b", {}, "Warning. "), prose(detail));
 
 function verdict({ state, detail, best, optimum, parameters, frontiers }) {
   const width = parameters.beam_width;
@@ -89,7 +93,7 @@ function ratio(sequence, { optimum, parameters }) {
   const likely = `${decimal(logRatio, 3)} × as likely as ${what}`;
   const isSame = spelling(sequence) === spelling(target);
   if (parameters.length_penalty) {
-    const behind = sequence.score === null ? "" : `, and ${log(target.score - sequence.score)} lower in score`;
+    const behind = sequence.score === null ? "" : `; ${log(target.score - sequence.score)} lower in score`;
     return footer(null, isSame ? `The same as ${what}` : likely + behind);
   }
   return footer(Math.exp(logRatio ?? -Infinity), isSame ? `The same as ${what}` : likely);
@@ -102,7 +106,8 @@ function proof({ state, optimum, best, parameters }) {
   if (optimum.proven) return footer(share, lead || "No sequence scores higher");
   const why = STOPPED_BY[optimum.stopped] ?? `of \`${optimum.stopped}\``;
   const ending = state === "running" ? "The search goes on." : `The search ended because ${why}.`;
-  return footer(share, prose(`${lead && `${lead}. `}No sequence can score above ${log(optimum.upper_bound)}. ${ending}`));
+  const bound = `No sequence can score above ${log(optimum.upper_bound)}`;
+  return footer(share, prose([lead, bound, ending].filter(Boolean).join(". ")));
 }
 
 function footer(share, words) {

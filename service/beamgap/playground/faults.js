@@ -53,7 +53,8 @@ const isJson = (name) => control(name)?.matches("textarea[data-kind=json]");
 
 function showAtField({ name, line, detail }, index) {
   const input = control(name);
-  const message = html("p", { class: "fault", id: `fault-${index}` }, line && html("b", {}, `Line ${line}: `), prose(detail));
+  const place = line && html("b", {}, `Line ${line}: `);
+  const message = html("p", { class: "fault", id: `fault-${index}` }, place, prose(detail));
   input.closest(".field").append(message);
   input.closest("details")?.setAttribute("open", "");
   input.setAttribute("aria-invalid", "true");

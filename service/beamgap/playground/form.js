@@ -20,7 +20,8 @@ export const control = (name) => controls.find((each) => each.name === name);
 
 /** Each filled control's text, by name. A built-in table is only on show: the request names it. */
 export function values() {
-  const isSent = (each) => each.value && !each.matches(":disabled") && !(each.name === "table" && control("model").value);
+  const onShow = control("model").value && control("table");
+  const isSent = (each) => each.value && !each.matches(":disabled") && each !== onShow;
   return Object.fromEntries(controls.filter(isSent).map((each) => [each.name, each.value]));
 }
 

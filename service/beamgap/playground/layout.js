@@ -4,19 +4,19 @@ import { amount, head, tail, visible, visibleToken } from "./format.js";
 
 export const NODE_HEIGHT = 22;
 export const PADDING = 8;
-export const GAP = 44; // Between columns, for the edges.
+export const GAP = 36; // Between columns, for the edges.
 
 const CHARACTER = 7.3;
 const HEADING = 34;
 const MARGIN = 14;
 const ROW = { least: 26, most: 58 };
-const COMFORTABLE_HEIGHT = 270;
+const HEIGHT = { least: 190, roomy: 270 };
 const LONGEST_TOKEN = 16;
 
 /** Sets `x` and `width` on columns, and those with `y`, `label` and `figure` on nodes. Returns the whole size. */
 export function layOut({ root, columns }, unit) {
   const rows = Math.max(...columns.map(({ nodes }) => nodes.length + nodes.some((node) => node.isCut)));
-  const inner = Math.max(rows * ROW.least, Math.min(rows * ROW.most, COMFORTABLE_HEIGHT));
+  const inner = Math.max(rows * ROW.least, clamp(rows * ROW.most, HEIGHT.least, HEIGHT.roomy));
   const middle = HEADING + inner / 2;
 
   root.label = tail(visible(root.token), 11) || "start";

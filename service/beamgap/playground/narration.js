@@ -19,13 +19,17 @@ export function narrate({ step, phase }, columns, outcome) {
     .map(([status, number]) => `${integer(number)} ${status}`);
   const lost = outcome.optimum?.proven ? "optimum" : "best sequence found";
   const loss = nodes.some((node) => node.isCut) && ` The ${lost} is lost here.`;
-  return [heading, `One cut runs across all the candidates, whatever their parents: ${tally.join(", ")}.`, loss];
+  const aside = kept > 0 && finished > 0 && " Finished ones leave the beam.";
+  return [heading, `One cut runs across all candidates, whatever their parents: ${tally.join(", ")}.`, loss || aside];
 }
 
-function result({ state, best }) {
+function result({ state, best, parameters }) {
   if (!best && state === "running") return [html("b", {}, "Searching. "), "Each step appears as it is computed."];
-  const ending = best ? "The finished sequence with the best score wins." : "The beam has no winner.";
-  return [html("b", {}, "Result. "), `${ending} Press Play or use ← and → to go through it; click a step to see its frontier.`];
+  const rule = parameters.length_penalty
+    ? "Steps rank by probability; the penalised score picks the winner."
+    : "The likeliest finished sequence wins.";
+  const help = "Step through with Play or ← →, or click a step for its frontier.";
+  return [html("b", {}, "Result. "), `${best ? rule : "The beam has no winner."} ${help}`];
 }
 
 const having = (nodes, status) => nodes.filter((node) => node.status === status).length;

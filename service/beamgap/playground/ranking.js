@@ -1,14 +1,15 @@
 // One step's candidates in rank order, with the cut line across them.
 
 import { byId, classes, fill, html } from "./dom.js";
-import { amount, count, head, integer, tail, visible, visibleToken } from "./format.js";
+import { amount, count, head, integer, visible, visibleToken } from "./format.js";
 
 const frame = byId("ranking");
 
 export function drawRanking({ step, count: total, nodes }, { isUndecided, width, unit }) {
   const ranked = nodes.filter((node) => node.rank).sort((a, b) => a.rank - b.rank);
   const lastSurvivor = ranked.findLast((node) => node.status !== "pruned");
-  const unlisted = (number) => number > 0 && across("unlisted", `${integer(number)} more${isUndecided ? "" : ", pruned"}`);
+  const more = isUndecided ? "more" : "more, pruned";
+  const unlisted = (number) => number > 0 && across("unlisted", `${integer(number)} ${more}`);
   const cut = !isUndecided && across("cut-line", `cut at width ${width}`);
   const rows = ranked.map((node, index) => [
     unlisted(node.rank - (ranked[index - 1]?.rank ?? 0) - 1),
@@ -26,11 +27,14 @@ export function drawRanking({ step, count: total, nodes }, { isUndecided, width,
       html("tbody", {}, !lastSurvivor && cut, rows, unlisted(total - ranked.at(-1).rank)),
     ),
   );
+  // A wide beam's list is longer than its window, and the cut is the part to see.
+  frame.scrollTop = (cut.offsetTop ?? 0) - frame.clientHeight * 0.6;
 }
 
 function row(node, isUndecided, unit) {
   const own = amount({ logprob: node.token_logprob, fraction: node.token_fraction }, unit);
-  const prefix = node.parent.preview && html("span", { class: "prefix" }, html("bdi", {}, tail(visible(node.parent.preview), 30)));
+  const { preview } = node.parent;
+  const prefix = preview && html("span", { class: "prefix" }, html("bdi", {}, visible(preview)));
   const token = html("bdi", { class: "token" }, head(visibleToken(node.token), 16));
   const isCut = node.isCut && !isUndecided;
   return html(

@@ -35,7 +35,8 @@ export async function list() {
 /** Fills the form from a link's values, or from the start of a new request. */
 export function open(values) {
   // An id that is not served still goes out, so that the server can say what it serves.
-  if (values.model && ![...picker.options].some(({ value }) => value === values.model)) picker.append(option(values.model));
+  const isOffered = [...picker.options].some(({ value }) => value === values.model);
+  if (values.model && !isOffered) picker.append(option(values.model));
   form.setValues(values);
   if (values.table) ownTable = values.table;
   if (entry()) form.showDefaults(entry().defaults);

@@ -1,11 +1,12 @@
-// Draws the tree. Only the columns near the window exist in the page, so a long search costs no more than a short one.
+// Draws the tree. Only the columns near the window exist in the page, so that a long search draws quickly.
 
 import { byId, classes, fill, svg } from "./dom.js";
 import { decimal, integer, log, visible } from "./format.js";
 import { GAP, NODE_HEIGHT, PADDING, clamp, layOut } from "./layout.js";
 
-const ZOOM = { least: 0.92, most: 1.4 }; // A small tree grows to fill its window, for a projector.
-const OVERSCAN = 400;
+const ZOOM = { least: 0.82, scrolling: 0.95, most: 1.4 };
+const TALLEST_ZOOMED = 440;
+const OVERSCAN = 200;
 const frame = byId("tree");
 const canvas = frame.appendChild(svg("svg", { "aria-hidden": "true" })); // The ranked list says the same in words.
 
@@ -26,9 +27,10 @@ export function drawTree(moment) {
   resize();
   const { x, width, nodes } = tree.columns[view.listed - 1];
   const [left, right] = [(x - GAP) * zoom, (x + width + GAP) * zoom];
-  // The parents matter as much as the step itself, so a step that is out of sight comes in at the right.
   if (left < frame.scrollLeft || right > frame.scrollLeft + frame.clientWidth) {
-    frame.scrollLeft = right - frame.clientWidth * (view.phase === "result" && frame.clientWidth > 500 ? 0.7 : 1);
+    // A step comes in at the right, after its parents. In a result, what followed it is worth some room too.
+    const room = view.phase === "result" ? (frame.clientWidth - (right - left)) / 2 : 0;
+    frame.scrollLeft = right + room - frame.clientWidth;
   }
   const y = (nodes.find((node) => node.isCut) ?? nodes[0]).y * zoom;
   if (y < frame.scrollTop || y > frame.scrollTop + frame.clientHeight) frame.scrollTop = y - frame.clientHeight / 2;
@@ -36,8 +38,11 @@ export function drawTree(moment) {
   drawWindow();
 }
 
+/** A small tree grows, for a projector. One that almost fits shrinks, and any other scrolls. */
 function resize() {
-  zoom = clamp(Math.min((frame.clientWidth - 1) / size.width, 440 / size.height), ZOOM.least, ZOOM.most);
+  const toFit = (frame.clientWidth - 1) / size.width;
+  const most = clamp(TALLEST_ZOOMED / size.height, 1, ZOOM.most);
+  zoom = toFit < ZOOM.least ? ZOOM.scrolling : Math.min(toFit, most);
   canvas.setAttribute("viewBox", `0 0 ${size.width} ${size.height}`);
   canvas.setAttribute("width", size.width * zoom);
   canvas.setAttribute("height", size.height * zoom);
@@ -73,8 +78,8 @@ function drawColumn({ step, count, x, width, nodes }) {
 }
 
 function look(node, isUndecided) {
-  const isResult = view.phase === "result";
-  return [isUndecided ? "candidate" : node.status, isResult && node.isWinner && "winner", isResult && node.isOptimum && "optimum"];
+  const paths = view.phase === "result" ? [node.isWinner && "winner", node.isOptimum && "optimum"] : [];
+  return [isUndecided ? "candidate" : node.status, ...paths];
 }
 
 function drawNode(node, isUndecided) {
@@ -98,7 +103,8 @@ function drawRoot(root) {
 
 /** The optimum's path is a highlighter's stroke behind the tree, so the winner's line shows where they agree. */
 function drawBand(node) {
-  return [svg("path", { class: "band", d: curve(node) }), svg("rect", { class: `halo ${node.status}`, ...box(node, 4) })];
+  const halo = svg("rect", { class: `halo ${node.status}`, ...box(node, 4) });
+  return [svg("path", { class: "band", d: curve(node) }), halo];
 }
 
 function drawCut({ x, y, width }) {
