@@ -43,6 +43,7 @@ class Envelope:
                         b"server-timing",
                         ", ".join([f"{name};dur={1000 * s:.2f}" for name, s in phases.items()]).encode(),
                     ),
+                    (b"cache-control", b"no-cache"),  # Or a browser could mix two releases' scripts.
                     (b"x-content-type-options", b"nosniff"),
                     *self._guard.cors_headers(method, headers),
                 ]

@@ -23,7 +23,7 @@ class EventStream(Response):
     def __init__(self, call: Call[Decode]) -> None:
         self.status_code = 200
         self.background = None
-        self.init_headers({"Cache-Control": "no-store", "X-Accel-Buffering": "no"})
+        self.init_headers({"X-Accel-Buffering": "no"})
         self._call = call
         self._loop = asyncio.get_running_loop()
         self._events: asyncio.Queue[bytes] = asyncio.Queue()

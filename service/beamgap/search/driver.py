@@ -10,8 +10,9 @@ from beamgap.search.rows import Evaluator, Row, Search, Session, Share
 
 log = logging.getLogger(__name__)
 
-_LIGHT = 32  # A beam that needs at most this many tokens is served whole, before any heavy work.
+_LIGHT = 32  # A beam that needs at most this many tokens a step is served whole, before any heavy work.
 _SPARE = 24  # What heavy work gets in a pass that light requests wait for.
+_SLICE = 0.002  # Seconds that a search may run on without needing a row, before others get their turn.
 
 
 class Job:
@@ -26,26 +27,27 @@ class Job:
         self.done = False
         self.outcome: Any = None  # The search's result, or the exception that ended it.
         self.rows: list[Row] = []
+        self.step_cost = 0  # What these rows cost when they were first asked for.
         self._search = start(self)
 
     def resume(self) -> None:
         """Go on until the search needs rows that are not there. A timeout is the search's to handle."""
-        self.rows = [row for row in self.rows if row.short]
+        now, self.rows = time.monotonic(), _short(self.rows)
         try:
             if self.cancelled:
                 raise HungUp("The caller hung up.")
-            if time.monotonic() > self.deadline or (self.hurried and self.background):
+            if now > self.deadline or (self.hurried and self.background):
                 self.deadline = float("inf")
                 late = Timeout("The time ran out. Ask for fewer tokens or a narrower beam, or raise `timeout`.")
-                self.rows = self._search.throw(late)
-            elif not self.rows:
-                self.rows = next(self._search)
+                self.rows = _short(self._search.throw(late))
+            while not self.rows:
+                self.rows, self.step_cost = _short(next(self._search)), 0
+                if time.monotonic() > now + _SLICE:
+                    break
         except StopIteration as stop:
             self.end(stop.value)
         except Exception as error:
             self.end(error)
-        else:
-            self.rows = [row for row in self.rows if row.short]
 
     def end(self, outcome: Any) -> None:
         self.outcome, self.done, self.rows = outcome, True, []
@@ -89,17 +91,23 @@ def advance(jobs: Sequence[Job]) -> int:
     return sum(quotas.values())
 
 
+def _short(rows: list[Row]) -> list[Row]:
+    return [row for row in rows if row.short]
+
+
 def _share_out(jobs: list[Job]) -> dict[Job, int]:
     if not jobs:
         return {}
     room = jobs[0].session.evaluator.batch_size
     costs = {job: job.session.cost(job.rows) for job in jobs}
+    for job, cost in costs.items():
+        job.step_cost = job.step_cost or cost
     if len(jobs) == 1:
         return {jobs[0]: min(room, costs[jobs[0]])}
     quotas: dict[Job, int] = {}
     heavy = []
     for job, cost in costs.items():
-        if job.background or cost > _LIGHT:
+        if job.background or job.step_cost > _LIGHT:
             heavy.append(job)
         elif cost <= room:
             quotas[job] = cost

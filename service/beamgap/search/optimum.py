@@ -70,7 +70,8 @@ class Optimum:
         """Search until there is a proof, or `budget` prefixes have been expanded."""
         self._push(self.tree.root, 0)
         length = self.best.depth if self.best else self.scorer.max_tokens
-        width, next_dive = int(min(_FIRST_DIVE, budget / 2 / length)), 0
+        width = int(min(_FIRST_DIVE, budget / 2 / length))
+        next_dive = width  # A small tree is proven before then.
         while True:
             blocked = yield from self._take(budget)
             if not blocked:

@@ -31,7 +31,7 @@ OFFERED: dict[str, tuple[Kind, str]] = {
     "google-t5/t5-small": ("seq2seq", 'T5-small, for prompts such as "translate English to German: …".'),
 }
 RETRY_SECONDS = 5
-_INSTALL_TORCH = 'Models need torch and transformers: run `pip install ".[torch]"` in the beamgap checkout.'
+_INSTALL_TORCH = 'Models need torch and transformers: install the [torch] extra, as in `pip install ".[torch]"`.'
 _FACTORY = re.compile(r"[\w.]+:[A-Za-z_][\w.]*")
 _one_load = threading.Lock()  # transformers patches torch while it loads.
 

@@ -10,7 +10,7 @@ from beamgap.backends.tables.automaton import DEAD
 from beamgap.backends.tables.graph import Graph
 from beamgap.backends.tables.reader import CompiledTable
 from beamgap.backends.tables.solver import Solver
-from beamgap.errors import MAX_PLACES, InvalidRequest, Place, quote, quote_all
+from beamgap.errors import InvalidRequest, Place, quote, quote_all
 from beamgap.search.constraints.rules import Constraint
 from beamgap.search.constraints.tokens import BannedRuns
 from beamgap.search.node import Node
@@ -194,8 +194,9 @@ class TableSession(Session):
     def _warnings(self) -> dict[str, str]:
         table, warnings, written = self._table, {}, set(self.history)
         if table.short_rows:
-            places = ", ".join(table.short_rows[:MAX_PLACES])
-            warnings["row_sum"] = f"These rows sum to less than 0.98, and are used as they are: {places}."
+            warnings["row_sum"] = (
+                f"These rows sum to less than 0.98, and are used as they are: {quote_all(table.short_rows)}."
+            )
         if unused := [key for key, tokens in table.unoffered.items() if not tokens <= written]:
             warnings["unused_row"] = (
                 f"These keys hold a token that no row offers, so they never match: {quote_all(unused)}."

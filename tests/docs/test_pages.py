@@ -1,0 +1,72 @@
+"""The manual's examples run, and print what it says."""
+
+import json
+import re
+import subprocess
+
+import pytest
+
+from beamgap.client import Client
+from beamgap.settings import Settings
+from tests.support.local import decode
+from tests.support.server import ROOT, serving
+
+PAGES = {file.name: file.read_text() for file in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[page], re.DOTALL | re.MULTILINE)
+
+
+def check_examples(page, server, capsys):
+    with Client(server.url) as client:
+        exec("\n".join(blocks(page, "python")), {"client": client})
+    assert capsys.readouterr().out == "".join(blocks(page, "text")) != ""
+
+
+@pytest.mark.parametrize("page", ["tables.md", "models.md", "search.md", "constraints.md", "errors.md", "meaning.md"])
+def test_examples(page, server, capsys):
+    check_examples(page, server, capsys)
+
+
+def test_the_backend_on_the_page_is_the_one_served(capsys):
+    source = blocks("backends.md", "python")[0]
+    assert source == (ROOT / "examples/letters.py").read_text()
+    assert len(source.splitlines()) <= 30
+    with serving(*re.search(r"beamgap serve (--model) ([\w=.:]+)", source).groups()) as server:
+        check_examples("backends.md", server, capsys)
+
+
+def test_each_shapes_example_decodes():
+    tables = [json.loads(text) for text in re.findall(r"`(\{.*\})`", PAGES["tables.md"])]
+    assert [decode(table=table, max_tokens=2)["best"]["text"] for table in tables] == ["A x", "a a", "a a", "a b"]
+
+
+def test_the_readmes_request(server):
+    def part(reply, shown):
+        if isinstance(shown, dict):
+            return {key: part(reply[key], value) for key, value in shown.items()}
+        return round(reply, 2) if isinstance(shown, float) else reply
+
+    [command], [shown] = blocks("README.md", "sh"), map(json.loads, blocks("README.md", "json"))
+    reply = subprocess.run(command.replace("localhost:8000", server.url), shell=True, capture_output=True, check=True)
+    assert part(json.loads(reply.stdout), shown) == shown
+
+
+def test_every_setting_is_listed_with_its_default():
+    listed = dict(re.findall(r"^\| `--([\w-]+)` \| ?([^|]*?) \|", PAGES["operations.md"], re.MULTILINE))
+    defaults = {name.replace("_", "-"): str(field.default or "") for name, field in Settings.model_fields.items()}
+    assert {name: value.replace(",", "") for name, value in listed.items()} == defaults
+
+
+def test_links_lead_somewhere():
+    for page, text in PAGES.items():
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+            file = (ROOT if page == "README.md" else ROOT / "docs") / (target or page)
+            assert file.exists(), (page, target)
+            if anchor:
+                titles = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles], (
+                    page,
+                    anchor,
+                )
