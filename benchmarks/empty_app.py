@@ -4,9 +4,10 @@ from fastapi import FastAPI
 
 from beamgap_schemas import DecodeRequest
 
+DecodeRequest.model_rebuild()
 app = FastAPI()
 
 
 @app.post("/v1/decode")
-async def decode(request: DecodeRequest) -> None:
+async def decode(body: DecodeRequest) -> None:
     return None

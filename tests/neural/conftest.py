@@ -33,7 +33,7 @@ class Pair:
         logits = self.theirs(
             **{name: torch.tensor([value], device=self.device) for name, value in inputs.items()}
         ).logits
-        rows = logits[0, -len(tokens) - 1 :].double().log_softmax(-1).cpu()
+        rows = logits[0, -len(tokens) - 1 :].log_softmax(-1).double().cpu()
         if settings.forced_bos_token_id is not None:
             rows[0] = -torch.inf
             rows[0, settings.forced_bos_token_id] = 0

@@ -6,6 +6,7 @@ from beamgap.backends.neural.fast import FastModel
 from beamgap.backends.neural.load import load
 from beamgap.jobs.decode import Decode
 from beamgap.search.driver import Driver
+from benchmarks.common import STORY
 from tests.support.local import decode, start
 
 PROMPTS = {
@@ -15,6 +16,7 @@ PROMPTS = {
         "translate English to French: Thank you.",
     ],
     "google/flan-t5-small": ["Answer the question: why is the sky blue?", "Write a sentence about a dog."],
+    "HuggingFaceTB/SmolLM2-135M-Instruct": ["The three primary colours are"],
 }
 
 
@@ -62,6 +64,14 @@ def test_the_beam_misses_the_optimum_and_the_reply_says_where(gpt2):
     assert optimum["gap"] == pytest.approx(4.585, abs=0.01)
     row = gpt2.rows("The cat sat on the", [])[0]
     assert optimum["lost_at"] == {"step": 1, "rank": int((row >= row[optimum["sequence"]["token_ids"][0]]).sum())}
+
+
+@pytest.mark.parametrize("source", ["openai-community/gpt2", "google/flan-t5-small"])
+def test_the_rescored_output_layer_does_not_drift_over_a_long_text(pair, source):
+    both = pair(source)
+    fields = {"starts_with": STORY, "max_tokens": 400, "beam_width": 1, "include": []}
+    best = decode(both.ours, prompt="Tell a story.", **fields)["best"]
+    assert best["logprob"] == pytest.approx(both.logprob("Tell a story.", best["token_ids"]), abs=1e-3)
 
 
 def test_distilgpt2_takes_the_fast_path():

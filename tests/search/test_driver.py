@@ -1,5 +1,8 @@
 """Batching, fairness, deadlines and faults, with no threads."""
 
+import gc
+import weakref
+
 import pytest
 
 from beamgap.backends.custom import CustomModel
@@ -81,3 +84,19 @@ def test_a_deadline_fails_a_beam_but_only_stops_an_optimum(backend, passes):
         optimum = finish(job)["optimum"]
         assert (optimum["proven"], optimum["stopped"], optimum["matches_beam"]) == (False, "timeout", None)
         assert optimum["sequence"]["score"] < optimum["upper_bound"] <= 0
+
+
+@pytest.mark.parametrize("ending", [{"cancelled": True}, {"deadline": 0}, {}])
+def test_a_jobs_tree_is_freed_without_the_garbage_collector(backend, ending):
+    task, job = start(Decode, CustomModel(backend), prompt="a", max_tokens=4)
+    tree = weakref.ref(task.tree)
+    gc.disable()
+    try:
+        advance([job])
+        vars(job).update(ending)
+        while not job.done:
+            advance([job])
+        del task, job
+        assert tree() is None
+    finally:
+        gc.enable()

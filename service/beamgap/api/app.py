@@ -5,48 +5,59 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
 from pathlib import Path
+from typing import cast
 
 from fastapi import FastAPI, Request, Response
+from fastapi.middleware.asyncexitstack import AsyncExitStackMiddleware
 from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import FileResponse
+from fastapi.routing import APIRoute
 from fastapi.staticfiles import StaticFiles
-from starlette.exceptions import HTTPException
+from starlette.routing import Route
+from starlette.types import ASGIApp
 
 from beamgap.api import openapi
 from beamgap.api.metrics import Metrics
 from beamgap.api.middleware import Envelope
 from beamgap.api.responses import json_response
 from beamgap.api.routes import router
-from beamgap.errors import MethodNotAllowed, NotFound
 from beamgap.serving.service import Service
 
 _PLAYGROUND = Path(__file__).parent.parent / "playground"
 _OWN_ORIGIN_ONLY = {"Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'"}
 
 
-def create_app(service: Service) -> FastAPI:
-    @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        loading = asyncio.create_task(service.catalog.load_required())
-        yield
-        loading.cancel()
-        service.close()
+class App(FastAPI):
+    def __init__(self, service: Service) -> None:
+        # The searches take no parameter but the request, so they can skip FastAPI's work on parameters.
+        routes = [
+            Route(route.path, route.endpoint, methods=["POST"]) if "POST" in route.methods else route
+            for route in cast(list[APIRoute], router.routes)
+        ]
+        super().__init__(routes=[*routes], lifespan=_lifespan, openapi_url=None, redirect_slashes=False)
+        self.state.service = service
+        self.state.metrics = Metrics(service.gate)
+        service.on_pass = self.state.metrics.record_pass
 
-    app = FastAPI(routes=router.routes[:], lifespan=lifespan, openapi_url=None, redirect_slashes=False)
-    app.state.service = service
-    app.state.metrics = metrics = Metrics(service.gate)
-    service.on_pass = metrics.record_pass
-    app.add_middleware(Envelope, settings=service.settings, metrics=metrics)
-    app.add_exception_handler(HTTPException, _raise_problem)
+        # Links are relative, so the pages work under a proxy's path too.
+        spec = cache(lambda: openapi.document(router))
+        self.add_route("/openapi.json", lambda _: json_response(spec()))
+        self.add_route("/docs", _docs)
+        self.add_route("/", lambda _: FileResponse(_PLAYGROUND / "index.html", headers=_OWN_ORIGIN_ONLY))
+        self.mount("/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
+        self.mount("/playground", StaticFiles(directory=_PLAYGROUND))
 
-    # Links are relative, so the pages work under a proxy's path too.
-    spec = cache(lambda: openapi.document(router))
-    app.add_route("/openapi.json", lambda _: json_response(spec()))
-    app.add_route("/docs", _docs)
-    app.add_route("/", lambda _: FileResponse(_PLAYGROUND / "index.html", headers=_OWN_ORIGIN_ONLY))
-    app.mount("/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
-    app.mount("/playground", StaticFiles(directory=_PLAYGROUND))
-    return app
+    def build_middleware_stack(self) -> ASGIApp:
+        """Ours alone: the stock layers answer errors in plain text, with no CORS headers."""
+        return Envelope(AsyncExitStackMiddleware(self.router), self.state.service.settings, self.state.metrics)
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    loading = asyncio.create_task(app.state.service.catalog.load_required())
+    yield
+    loading.cancel()
+    app.state.service.close()
 
 
 def _docs(request: Request) -> Response:
@@ -58,13 +69,3 @@ def _docs(request: Request) -> Response:
         swagger_favicon_url="swagger/favicon.png",
         swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
     )
-
-
-async def _raise_problem(request: Request, error: Exception) -> Response:
-    assert isinstance(error, HTTPException)
-    if error.status_code != 405:
-        raise NotFound("There is no such route. They are listed at /docs.")
-    allowed = (error.headers or {}).get("Allow", "GET")
-    problem = MethodNotAllowed(f"This route takes {allowed} only.")
-    problem.headers = {"Allow": allowed}
-    raise problem

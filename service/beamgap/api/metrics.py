@@ -1,5 +1,8 @@
 """Prometheus metrics."""
 
+from functools import cache
+from typing import Any
+
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from beamgap.backends.base import Model
@@ -45,12 +48,18 @@ class Metrics:
             self._batch.observe(size)
 
     def record(self, request: Json) -> None:
-        self._latency.labels(request["route"], request["status"]).observe(request["seconds"])
+        _series(self._latency, request["route"], request["status"]).observe(request["seconds"])
         if request["code"]:
-            self._refusals.labels(request["code"]).inc()
+            _series(self._refusals, request["code"]).inc()
         for kind in ("prompt", "completion"):
             if count := request.get(f"{kind}_tokens"):
-                self._tokens.labels(request["model"], kind).inc(count)
+                _series(self._tokens, request["model"], kind).inc(count)
         if "stopped" in request:
-            self._nodes.labels(request["model"]).inc(request["nodes"])
-            self._proofs.labels(request["model"], request["stopped"]).inc()
+            _series(self._nodes, request["model"]).inc(request["nodes"])
+            _series(self._proofs, request["model"], request["stopped"]).inc()
+
+
+@cache
+def _series(metric: Counter | Histogram, *labels: str | int) -> Any:
+    """`labels` checks its arguments and takes a lock each time, which shows in a small request."""
+    return metric.labels(*labels)

@@ -1,7 +1,7 @@
 """What every request passes through. Plain ASGI, because Starlette's own kind hides hang-ups."""
 
+import random
 import re
-import secrets
 import time
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -30,7 +30,7 @@ class Envelope:
         method, headers, state = scope["method"], dict(scope["headers"]), scope.setdefault("state", {})
         request_id = headers.get(b"x-request-id", b"")
         if not _REQUEST_ID.fullmatch(request_id):
-            request_id = secrets.token_hex(8).encode()
+            request_id = b"%016x" % random.getrandbits(64)
 
         async def send_with_headers(message: Message) -> None:
             nonlocal status
@@ -56,7 +56,7 @@ class Envelope:
             state["code"] = problem.code
             if not status:
                 await problem_response(problem)(scope, receive, send_with_headers)
-            del problem  # It holds this frame, which holds the request's memory.
+            error.__traceback__ = None  # A cycle through its frames would keep the request's memory.
 
         # Only the route's pattern and a served model's id: never anything that the caller wrote.
         task = getattr(state.pop("call", None), "task", None)

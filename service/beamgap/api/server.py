@@ -6,7 +6,7 @@ from types import FrameType
 
 import uvicorn
 
-from beamgap.api.app import create_app
+from beamgap.api.app import App
 from beamgap.serving.service import Service
 
 
@@ -14,7 +14,7 @@ class Server(uvicorn.Server):
     def __init__(self, service: Service) -> None:
         settings = service.settings
         config = uvicorn.Config(
-            create_app(service),
+            App(service),
             host=settings.host,
             port=settings.port,
             log_config=None,

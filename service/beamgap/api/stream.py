@@ -58,6 +58,7 @@ class EventStream(Response):
             problem = as_problem(error)
             scope["state"]["code"] = problem.code
             self._emit("error", problem.document())
+            error.__traceback__ = None  # A cycle through its frames would keep the request's memory.
         finally:
             self._call.task.emit = None
             self._call.close()

@@ -50,6 +50,8 @@ class Job:
             self.end(error)
 
     def end(self, outcome: Any) -> None:
+        if isinstance(outcome, BeamgapError):
+            outcome.__traceback__ = None  # Its frames hold this job, and a cycle would keep the whole tree.
         self.outcome, self.done, self.rows = outcome, True, []
         self._search.close()
         self.session.close()

@@ -26,7 +26,7 @@ K = TypeVar("K", bound=Task)
 SMALL_BODY = 32 * 1024
 _SMALL_TABLE = 10_000
 _SMALL_WORK = 2000
-_SMALL_SECONDS = 0.01
+_SMALL_SECONDS = 0.016
 
 _PARSED_BYTES = 16  # What a byte of JSON takes once it is parsed and compiled.
 _LAST_STEP = 5  # Seconds past its deadline that a job gets to end in, before its backend is given up on.
@@ -122,9 +122,11 @@ class Call(Generic[K]):
         assert job
         deadline = job.deadline
         if self._small:
-            until = time.thread_time() + _SMALL_SECONDS
-            while not job.done and time.thread_time() < until:
+            left = _SMALL_SECONDS
+            while not job.done and left > 0:
+                began = time.perf_counter()
                 advance([job])
+                left -= min(time.perf_counter() - began, _SMALL_SECONDS / 4)  # Any more was another thread's time.
         if not job.done:
             if self._small:
                 self._ticket.reserve(self.task.memory)

@@ -37,10 +37,10 @@ class FastModel(HubModel):
         weight, bias = output.weight.detach(), getattr(model, "final_logits_bias", output.bias)
         self.network: Network = FAMILIES.get(model.config.model_type, Borrowed)(model, packer)
 
-        sample = self.open([token % len(weight) for token in range(300, 300 + min(32, self.context - 1))], None)
+        sample = self.open([(262 + 37 * n) % len(weight) for n in range(min(64, self.context - 1))], None)
         sample.encode()
-        typical = self._forward([sample.pool.plan(sample.pool.unread, [Node.root()])])[-16:].mean(0)
-        self._head = Head(weight, None if bias is None else bias.detach().flatten(), typical, packer)
+        states = self._forward([sample.pool.plan(sample.pool.unread, [Node.root()])])
+        self._head = Head(weight, None if bias is None else bias.detach().flatten(), states, packer)
 
     def open(self, prompt: str | list[int] | None, messages: list[Message] | None) -> "FastSession":
         return FastSession(self, prompt, messages)

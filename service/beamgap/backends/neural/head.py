@@ -5,60 +5,69 @@ import torch
 from torch import Tensor
 
 from beamgap.backends import dense
-from beamgap.backends.neural.linear import Packer
+from beamgap.backends.neural.linear import Layer, Packer
 from beamgap.search.rows import Row
 
+_DIRECTIONS = 32
 _RESCORED = 32
 _MARGIN = 8
+_ROUGH_ROWS = 32  # With more, arithmetic takes longer than reading the weights, and 16 bits gain nothing.
+_ROUGH_DEPTH = 64  # The unlikely tokens' errors move a normaliser by a few 1e-6, and that adds up with length.
 
 
 class Head:
     """Reading this layer is a third of a small model's step, so it is read in 16 bits where that is faster.
 
-    If 16 bits change the weights, they only pick out the likely tokens, which are then scored in float32.
+    If 16 bits change the weights, that rough layer only picks out the likely tokens, which are then scored in
+    float32.
     """
 
-    def __init__(self, weight: Tensor, bias: Tensor | None, typical: Tensor, packer: Packer) -> None:
-        """`typical` is a typical hidden state."""
-        self._exact: tuple[Tensor, Tensor] | None = None
+    def __init__(self, weight: Tensor, bias: Tensor | None, samples: Tensor, packer: Packer) -> None:
+        """`samples` are some hidden states."""
+        self._rough: Layer | None = None
         if not packer.packs or packer.halves(weight) or len(weight) < 32 * _RESCORED:
             self._layer = packer.layer(weight, bias)
             return
-        bias = torch.zeros(len(weight)) if bias is None else bias
-        self._exact = weight, bias
-        # Rounding errors scale with the weights and the state, so what all rows or all states share is
-        # taken out first. That only shifts a row's logits, and on GPT-2 it cuts the error 15-fold.
-        self._mean = weight.mean(0)
-        centred = weight - self._mean
-        layer = packer.layer(centred, centred @ typical + bias, half=True)
-        self._layer = lambda hidden: layer(hidden - typical)
+        self._weight, self._bias = weight, torch.zeros(len(weight)) if bias is None else bias
+        self._layer = packer.as_it_lies(weight, bias)
+        # Hidden states are largest along a few directions. Extra inputs put back what rounding takes there,
+        # scaled so that it does not vanish in 16 bits.
+        directions = torch.linalg.svd(samples, full_matrices=False).Vh[:_DIRECTIONS].T
+        lost = torch.cat([(part - part.half()) @ directions for part in weight.split(1024)])
+        layer, shrunk = packer.layer(torch.cat([weight, lost * 256], 1), bias, half=True), directions / 256
+        self._rough = lambda hidden: layer(torch.cat([hidden, hidden @ shrunk], 1))
 
     def fill(self, rows: list[Row], hidden: Tensor, first_token: int | None) -> None:
-        logits = self._layer(hidden)
-        if self._exact:
-            rough, likely = logits.topk(_RESCORED, sorted=False)
+        rough = len(rows) <= _ROUGH_ROWS and all(row.node.depth < _ROUGH_DEPTH for row in rows) and self._rough
+        if rough:
+            logits = rough(hidden)
+            likely = logits.topk(_RESCORED, sorted=False).indices
             logits.scatter_(1, likely, self._rescore(hidden, likely))
+        else:
+            logits = self._layer(hidden)
         logprobs = logits.log_softmax(-1).cpu().numpy()
         dense.check(logprobs[:, 0])  # One NaN spreads to the whole row.
-        if self._exact:
-            shifts = logits[:, 0].numpy() - logprobs[:, 0]
-            floors = rough.amin(1).numpy() - shifts
         for index, (row, scores) in enumerate(zip(rows, logprobs, strict=True)):
             if first_token is not None and not row.node.depth:
                 dense.force(scores, first_token)
                 dense.fill(row, scores)
-                continue
-            count = row.wanted - len(row.entries)
-            tokens, row.total = dense.best_tokens(row, scores, count + (_MARGIN if self._exact else 0))
-            values = scores[tokens]
-            if self._exact and (values[:count] <= floors[index] + 1e-4).any():
-                values = self._rescore(hidden[index, None], torch.from_numpy(tokens)[None])[0].numpy() - shifts[index]
-                order = np.lexsort((tokens, -values))
-                tokens, values = tokens[order], values[order]
-            dense.append(row, tokens[:count].tolist(), values[:count].tolist())
+            elif rough:
+                self._fill_roughly(row, scores, logits[index], hidden[index], likely[index])
+            else:
+                dense.fill(row, scores)
+
+    def _fill_roughly(self, row: Row, scores: dense.Floats, logits: Tensor, hidden: Tensor, exact: Tensor) -> None:
+        """Any token that the row wants beyond the `exact` ones is rescored too, with a few that rank near it."""
+        count, first = row.wanted - len(row.entries), int(exact[0])
+        normaliser = float(logits[first]) - float(scores[first])
+        tokens, row.total = dense.best_tokens(row, scores, count + _MARGIN)
+        values = scores[tokens]
+        if not set(exact.tolist()).issuperset(tokens[:count].tolist()):
+            values = self._rescore(hidden[None], torch.from_numpy(tokens)[None])[0].numpy() - normaliser
+            order = np.lexsort((tokens, -values))
+            tokens, values = tokens[order], values[order]
+        dense.append(row, tokens[:count].tolist(), values[:count].tolist())
 
     def _rescore(self, hidden: Tensor, tokens: Tensor) -> Tensor:
-        assert self._exact
-        weight, bias = self._exact
-        rows = torch.embedding(weight, tokens).sub_(self._mean)
-        return torch.baddbmm(bias[tokens][:, :, None], rows, hidden[:, :, None])[:, :, 0]
+        rows = torch.embedding(self._weight, tokens)
+        return torch.baddbmm(self._bias[tokens][:, :, None], rows, hidden[:, :, None])[:, :, 0]

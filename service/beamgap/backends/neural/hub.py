@@ -32,7 +32,7 @@ class HubModel(TextModel):
         )
         self.context = positions or (tokenizer.model_max_length if tokenizer.model_max_length < 10**9 else 2048)
         if seq2seq:
-            self.decoder_start = start if settings.decoder_start_token_id is None else settings.decoder_start_token_id
+            self.decoder_start = decoder_start(settings)
             self.first_token = settings.forced_bos_token_id
         alone = [word[0] for word in settings.bad_words_ids or () if len(word) == 1 and word[0] not in ends]
         self.suppressed = [*(settings.suppress_tokens or ()), *alone]
@@ -61,6 +61,10 @@ class SlowModel(HubModel, PlainModel):
 
     def logprobs(self, prefixes: list[list[int]], sources: list[list[int]]) -> Floats:
         return plain_logprobs(self._model, prefixes, sources, self._device)
+
+
+def decoder_start(settings: Any) -> int:
+    return int(settings.bos_token_id if settings.decoder_start_token_id is None else settings.decoder_start_token_id)
 
 
 def plain_logprobs(model: Any, prefixes: list[list[int]], sources: list[list[int]], device: torch.device) -> Floats:

@@ -50,9 +50,12 @@ class Packer:
                 packed = torch.ops.quantized.linear_prepack_fp16(weight.contiguous(), bias)
             run_half = torch.ops.quantized.linear_dynamic_fp16.default
             return lambda x: run_half(x, packed)
-        packed = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), 8)
+        return self.as_it_lies(torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), 8), bias)
+
+    def as_it_lies(self, weight: Tensor, bias: Tensor | None) -> Layer:
+        """oneDNN on a weight as it lies, which is slower than on a packed one, but needs no copy."""
         run = torch.ops.mkldnn._linear_pointwise.default
-        return lambda x: run(x, packed, bias, "none", [], "")
+        return lambda x: run(x, weight, bias, "none", [], "")
 
     def take(self, *modules: nn.Module) -> Layer:
         """One layer with the outputs of all `modules`, which give up their weights."""

@@ -18,16 +18,18 @@ from transformers.utils.hub import cached_file
 
 from beamgap.backends.dense import Floats
 from beamgap.backends.neural.fast import FastModel
-from beamgap.backends.neural.hub import HubModel, SlowModel, plain_logprobs
+from beamgap.backends.neural.hub import HubModel, SlowModel, decoder_start, plain_logprobs
 from beamgap.backends.neural.linear import Packer
 from beamgap.search.node import Node
 from beamgap.search.rows import Row, Share
 
 log = logging.getLogger(__name__)
 
-# The small tree of the check: two passes, with siblings, cousins, and a parent beside its child.
-_PROMPT = [6, 3, 7, 4, 5]
-_PASSES: list[list[tuple[int, ...]]] = [[(), (4,), (7,)], [(7, 6), (4, 5), (4, 6), (4, 5, 3)]]
+# The check reads ordinary text: on nonsense, two right float32 passes can differ by more than 1e-3.
+_TEXT = "The bus was about to leave, and a boy ran after it with a bag"
+_PROMPT = 5
+# Its small tree, by places in that text: two passes, with siblings, cousins, and a parent beside its child.
+_PASSES: list[list[tuple[int, ...]]] = [[(), (5,), (7,)], [(7, 8), (5, 6), (5, 8), (5, 6, 7)]]
 
 
 def load(source: str, device: str = "cpu", precision: str = "float32", threads: int | None = None) -> HubModel:
@@ -36,10 +38,11 @@ def load(source: str, device: str = "cpu", precision: str = "float32", threads: 
     packer = Packer(torch.empty(0, device=device).device, lossy=precision == "float16")
     model = _read(source)
     tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+    text = (tokenizer(_TEXT, add_special_tokens=False)["input_ids"] * 9)[:9]
     try:
-        expected = _plain_rows(model)
+        expected = _plain_rows(model, text)
         fast = FastModel(model, tokenizer, packer)
-        _check(fast, expected, 0.25 if packer.lossy else 1e-3)
+        _check(fast, text, expected, 0.25 if packer.lossy else 1e-3)
     except Exception as error:
         log.warning("%s runs on the slow path, in float32 and with no cache: %s", source, error)
     else:
@@ -70,20 +73,20 @@ def _read(source: str) -> Any:
     return model.eval().requires_grad_(False)
 
 
-def _plain_rows(model: Any) -> Floats:
-    seq2seq, settings = model.config.is_encoder_decoder, model.generation_config
-    start = settings.bos_token_id if settings.decoder_start_token_id is None else settings.decoder_start_token_id
-    prefixes = [[*([start] if seq2seq else _PROMPT), *tokens] for batch in _PASSES for tokens in batch]
-    return plain_logprobs(model, prefixes, [_PROMPT if seq2seq else []] * len(prefixes), torch.device("cpu"))
+def _plain_rows(model: Any, text: list[int]) -> Floats:
+    prompt, seq2seq = text[:_PROMPT], model.config.is_encoder_decoder
+    history = [decoder_start(model.generation_config)] if seq2seq else prompt
+    prefixes = [[*history, *(text[place] for place in places)] for batch in _PASSES for places in batch]
+    return plain_logprobs(model, prefixes, [prompt if seq2seq else []] * len(prefixes), torch.device("cpu"))
 
 
-def _check(model: FastModel, expected: Floats, tolerance: float) -> None:
-    session, rows = model.open(_PROMPT, None), []
+def _check(model: FastModel, text: list[int], expected: Floats, tolerance: float) -> None:
+    session, rows = model.open(text[:_PROMPT], None), []
     nodes: dict[tuple[int, ...], Node] = {}
     for batch in _PASSES:
-        for tokens in batch:
-            nodes[tokens] = Node(nodes[tokens[:-1]], tokens[-1], 0.0, None) if tokens else Node.root()
-            rows.append(Row(nodes[tokens], lambda _: None))
+        for places in batch:
+            nodes[places] = Node(nodes[places[:-1]], text[places[-1]], 0.0, None) if places else Node.root()
+            rows.append(Row(nodes[places], lambda _: None))
             rows[-1].wanted = 16
         model.evaluate([Share(session, rows[-len(batch) :], model.batch_size)])
     for row, reference in zip(rows, expected, strict=True):
