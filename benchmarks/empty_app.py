@@ -4,7 +4,6 @@ from fastapi import FastAPI
 
 from beamgap_schemas import DecodeRequest
 
-DecodeRequest.model_rebuild()
 app = FastAPI()
 
 

@@ -15,7 +15,8 @@ def high_water(pid):
 
 
 def _peer(kind, name, prompt):
-    kind(name).generate(prompt, 8)
+    words = tokenizer(name)  # Each side needs one to serve text.
+    kind(name).generate(prompt if kind is Transformers else [words.convert_ids_to_tokens(prompt)], 8)
     return high_water(os.getpid())
 
 
@@ -28,7 +29,7 @@ def peak():
             server.ok(**fixed_length(name, prompt, 8))
             peaks = [high_water(server.process.pid)]
         CTranslate2(name)  # Converts the model, which is no part of serving it.
-        for kind, tokens in ((Transformers, prompt), (CTranslate2, [tokenizer(name).convert_ids_to_tokens(prompt)])):
+        for kind in (Transformers, CTranslate2):
             with multiprocessing.get_context("spawn").Pool(1) as pool:
-                peaks.append(pool.apply(_peer, (kind, name, tokens)))
+                peaks.append(pool.apply(_peer, (kind, name, prompt)))
         row(name.split("/")[1], *(f"{peak:,}" for peak in peaks))

@@ -1,4 +1,4 @@
-"""transformers and CTranslate2, in this process. Each imports only its own library, to be fair on memory."""
+"""transformers and CTranslate2, in this process. Each is imported only when it is used."""
 
 import tempfile
 from pathlib import Path

@@ -25,21 +25,29 @@ def throughput():
         sys.exit("This part needs wrk: `apt-get install wrk`, or `brew install wrk`.")
     table = PRESETS["cat-sat"][1]
     rows = {key: table["prefixes"][key] for key in ("", "mat", "rug", "floor", "mat and", "mat ,", "rug and")}
-    port = str(free_port())
+    body, port = {"table": table | {"prefixes": rows}, "beam_width": 3}, str(free_port())
     empty = subprocess.Popen(
-        [sys.executable, "-m", "uvicorn", "benchmarks.empty_app:app", "--port", port, "--log-level", "error"]
+        [
+            sys.executable,
+            "-Wignore",
+            "-m",
+            "uvicorn",
+            "benchmarks.empty_app:app",
+            "--port",
+            port,
+            "--log-level",
+            "error",
+        ]
     )
     try:
         with serving() as server:
             wait_until(lambda: _listens(f"http://127.0.0.1:{port}"))
+            assert server.ok(**body)["optimum"]["sequence"]["fraction"] == "21/125"
             header("Table", "beamgap", "An empty route", "Ratio")
-            for name, inline in (
-                ("The 7 rows that width 3 visits", table | {"prefixes": rows}),
-                ("All 19 rows", table),
-            ):
-                body = {"table": inline, "beam_width": 3}
-                assert server.ok(**body)["optimum"]["sequence"]["fraction"] == "21/125"
-                rounds = [[_wrk(url, body) for url in (server.url, f"http://127.0.0.1:{port}")] for _ in range(3)]
+            for name, fresh in (("The same table each time", False), ("Never the same table twice", True)):
+                rounds = [
+                    [_wrk(url, body, fresh) for url in (server.url, f"http://127.0.0.1:{port}")] for _ in range(5)
+                ]
                 ours, theirs = map(median, zip(*rounds, strict=True))
                 row(name, f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.2f}")
     finally:
@@ -52,11 +60,16 @@ def _listens(url):
         return httpx.get(url)
 
 
-def _wrk(url, body):
+def _wrk(url, body, fresh):
+    """With `fresh`, each request's table has another context."""
     with tempfile.NamedTemporaryFile("w", suffix=".lua") as script:
-        script.write(
-            f'wrk.method = "POST"\nwrk.headers["Content-Type"] = "application/json"\nwrk.body = [[{json.dumps(body)}]]'
-        )
+        script.write(f"""
+            local body, count = [[{json.dumps(body)}]], 0
+            function request()
+                count = count + {int(fresh)}
+                return wrk.format("POST", nil, {{["Content-Type"] = "application/json"}}, (body:gsub("The", count)))
+            end
+        """)
         script.flush()
         report = subprocess.check_output(
             ["wrk", "-t1", "-c16", "-d3s", "-s", script.name, f"{url}/v1/decode"], text=True

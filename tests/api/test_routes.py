@@ -129,3 +129,11 @@ def test_an_odd_request_id_is_replaced(server):
     assert re.fullmatch(
         "[0-9a-f]{16}", server.http.get("/health", headers={"X-Request-ID": '"<b>'}).headers["x-request-id"]
     )
+
+
+def test_a_table_sent_before_does_not_answer_for_one_that_looks_like_it(server):
+    def send(value):
+        body = '{"table": {"values": "logprobs", "prefixes": {"": {"a": VALUE}}}}'.replace("VALUE", value)
+        return server.http.post("/v1/decode", content=body).status_code
+
+    assert [send(value) for value in ("null", "-1e999", "0", "false", "null")] == [200, 422, 200, 422, 200]

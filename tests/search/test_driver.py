@@ -49,7 +49,7 @@ def test_heavy_work_yields_to_a_light_beam_and_does_not_starve(backend):
     drive(backend, light, {"prompt": "b", "beam_width": 128, "include": []}, {"prompt": "c", "max_tokens": 10})
     beside = [prompts for prompts in backend.passes if "a" in prompts]
     assert len(beside) == 60
-    assert max(map(len, beside[14:])) == 28
+    assert max(map(len, beside[14:])) == 16
     assert all("b" in prompts for prompts in beside)
     assert sum("c" in prompts for prompts in beside) > 50  # It may sit out a pass while it walks known nodes.
     assert max(map(len, backend.passes)) == 128

@@ -34,7 +34,13 @@ class App(FastAPI):
             Route(route.path, route.endpoint, methods=["POST"]) if "POST" in route.methods else route
             for route in cast(list[APIRoute], router.routes)
         ]
-        super().__init__(routes=[*routes], lifespan=_lifespan, openapi_url=None, redirect_slashes=False)
+        super().__init__(
+            routes=[*routes],
+            lifespan=_lifespan,
+            openapi_url=None,
+            redirect_slashes=False,
+            telemetry={"tracing": False, "metrics": False, "logs": False},
+        )
         self.state.service = service
         self.state.metrics = Metrics(service.gate)
         service.on_pass = self.state.metrics.record_pass
@@ -49,7 +55,8 @@ class App(FastAPI):
 
     def build_middleware_stack(self) -> ASGIApp:
         """Ours alone: the stock layers answer errors in plain text, with no CORS headers."""
-        return Envelope(AsyncExitStackMiddleware(self.router), self.state.service.settings, self.state.metrics)
+        paths = {route.path for route in self.routes if isinstance(route, Route)}
+        return Envelope(AsyncExitStackMiddleware(self.router), paths, self.state.service.settings, self.state.metrics)
 
 
 @asynccontextmanager

@@ -3,6 +3,7 @@
 import random
 import re
 import time
+from collections.abc import Collection
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -18,8 +19,9 @@ _REQUEST_ID = re.compile(rb"[\w.:-]{1,128}")
 class Envelope:
     """Guards the request, turns any failure into a problem, adds the headers, and records the outcome."""
 
-    def __init__(self, app: ASGIApp, settings: Settings, metrics: Metrics) -> None:
+    def __init__(self, app: ASGIApp, paths: Collection[str], settings: Settings, metrics: Metrics) -> None:
         self._app = app
+        self._paths = paths
         self._guard = Guard(settings)
         self._metrics = metrics
 
@@ -63,7 +65,7 @@ class Envelope:
         record = {
             "request_id": request_id.decode(),
             "method": method,
-            "route": getattr(scope.get("route"), "path_format", "other"),
+            "route": self._route(scope["path"]),
             "status": status,
             "code": state.get("code"),
             "seconds": round(time.perf_counter() - began, 6),
@@ -72,3 +74,6 @@ class Envelope:
         self._metrics.record(record)
         log_request(record)
         return None
+
+    def _route(self, path: str) -> str:
+        return path if path in self._paths else "/v1/models/{id}" if path.startswith("/v1/models/") else "other"

@@ -1,24 +1,23 @@
 """The routes. They read their own bodies, so that limits apply before parsing and errors are problems."""
 
-import asyncio
 from collections.abc import Callable
-from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from beamgap.api.body import read_body
 from beamgap.api.openapi import documented
 from beamgap.api.responses import json_response
 from beamgap.api.stream import EventStream
 from beamgap.backends.tables.presets import PRESETS
-from beamgap.errors import BodyTooLarge, HungUp, ModelUnavailable, Overloaded, Timeout
+from beamgap.errors import ModelUnavailable, Overloaded
 from beamgap.jobs.decode import Decode
 from beamgap.jobs.score import Score
 from beamgap.jobs.sweep import Sweep
 from beamgap.jobs.task import Task
 from beamgap.serving.describe import describe
-from beamgap.serving.service import SMALL_BODY, Call, Service
+from beamgap.serving.service import Call, Service
 from beamgap_schemas import (
     DecodeReply,
     DecodeRequest,
@@ -116,32 +115,8 @@ async def _admit(request: Request, schema: type[PromptRequest], kind: Callable[.
     # Once the body is read, the only message left to receive is that the caller has gone.
     call = request.scope["state"]["call"] = Call[Any](service, request.receive)
     try:
-        await call.admit(await _read(request, call, service), schema, kind)
+        await call.admit(await read_body(request, call, service.settings), schema, kind)
     except BaseException:
         call.close()
         raise
     return call
-
-
-async def _read(request: Request, call: Call[Any], service: Service) -> bytes:
-    limit, chunks, size = service.settings.max_body_bytes, [], 0
-    too_large = partial(
-        BodyTooLarge, f"The body is larger than the limit of {limit:,} bytes. Serve a large table from a file."
-    )
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise too_large()
-    try:
-        async with asyncio.timeout(service.settings.timeout):
-            while True:
-                message = await request.receive()
-                if message["type"] == "http.disconnect":
-                    raise HungUp("The caller hung up.")
-                chunks.append(message.get("body", b""))
-                if (size := size + len(chunks[-1])) > limit:
-                    raise too_large()
-                if size > SMALL_BODY:
-                    call.expect(len(chunks[-1]))
-                if not message.get("more_body"):
-                    return b"".join(chunks)
-    except TimeoutError:
-        raise Timeout("The body did not arrive in time.") from None

@@ -51,10 +51,14 @@ class Session(ABC):
     """Whether rows hold fractions."""
     expects_end = False
     """Whether a text is complete only with its end token, as a translation or a chat's turn is."""
+    merges = False
+    """Whether two prefixes can have the same `future`."""
     room: int | None = None
     """Tokens that the context has left."""
     depth: int | None = None
     """The greatest length, in a table that has one."""
+    expected_nodes = 0
+    """Set before the search: the most prefixes that it will hold, apart from an optimum's."""
     prompt_bytes = 0
     node_bytes = 0
     """Memory in the backend for the prompt, and for each prefix evaluated."""

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beamgap.errors import ModelFailure
-from beamgap.search.rows import Entry, Row
+from beamgap.search.rows import Row
 
 Floats = NDArray[np.float32] | NDArray[np.float64]
 
@@ -14,7 +14,7 @@ _BUCKETS = 512
 def best_tokens(row: Row, scores: Floats, count: int) -> tuple[NDArray[np.intp], int]:
     """The next `count` tokens of `row`, and its total. Overwrites `scores`, in which −inf is no candidate."""
     mask = row.mask()
-    if unwanted := [*(mask.never if mask else ()), *(entry.token for entry in row.entries)]:
+    if unwanted := [*(mask.never if mask else ()), *(token for token, _, _ in row.entries)]:
         scores[unwanted] = -np.inf
     only = mask.only if mask else None
     if only is not None:
@@ -39,7 +39,7 @@ def fill(row: Row, logprobs: Floats) -> None:
 
 def append(row: Row, tokens: list[int], logprobs: list[float]) -> None:
     # The bounds rest on no token raising a prefix's probability, even by a rounding error.
-    row.entries += [Entry(token, min(logprob, 0.0), None) for token, logprob in zip(tokens, logprobs, strict=True)]
+    row.entries += [(token, min(logprob, 0.0), None) for token, logprob in zip(tokens, logprobs, strict=True)]
 
 
 def force(logprobs: Floats, token: int) -> None:

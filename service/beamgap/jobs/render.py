@@ -11,6 +11,7 @@ from beamgap.search.node import Node, Ratio
 from beamgap.search.scoring import Scorer
 from beamgap.search.spelling import readable
 
+_LONG = 10**400
 _PREVIEW = 80
 _PREVIEW_BYTES = 4 * (_PREVIEW + 1)  # So a character that this cuts in two is never shown.
 
@@ -20,9 +21,12 @@ def finite(value: float) -> float | None:
 
 
 def fraction(ratio: Ratio | None) -> str | None:
-    if ratio is None or ratio[1].bit_length() > 3400:
+    if ratio is None:
         return None
-    text = str(ratio[0]) if ratio[1] == 1 else f"{ratio[0]}/{ratio[1]}"
+    top, bottom = ratio
+    if bottom > _LONG and top.bit_length() + bottom.bit_length() > 3330:  # Writing it out would be slow, and in vain.
+        return None
+    text = f"{top}/{bottom}" if bottom > 1 else str(top)
     return text if len(text) <= 1000 else None
 
 
@@ -73,9 +77,9 @@ class Renderer:
                     "token": names[token],
                     "token_id": token if self._has_ids else None,
                     "preview": preview[-_PREVIEW:],
-                    "token_logprob": finite(node.token_logprob),
+                    "token_logprob": node.token_logprob if node.token_logprob > -inf else None,
                     "token_fraction": fraction(node.ratio),
-                    "logprob": finite(node.logprob),
+                    "logprob": node.logprob if node.logprob > -inf else None,
                     "fraction": fraction(node.fraction),
                     "status": status,
                 }

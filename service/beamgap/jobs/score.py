@@ -39,7 +39,7 @@ class Score(Task):
         if session.room is not None:
             place, fix = (("sequences", self._sequences.index(longest)), "That is the room in the model's context.")
             check_limit(place, "This sequence's count of tokens", len(longest), session.room, fix)
-        held = min(self.work, len(longest) + GROUP)
+        session.expected_nodes = held = min(self.work, len(longest) + GROUP)
         self.memory = session.prompt_bytes + held * session.node_bytes + self.work * NODE_BYTES
         self._scorer = Scorer(*penalty(request, self.model), len(longest))
 

@@ -36,6 +36,7 @@ class SearchTask(Task):
         self.tree = Tree(self._constraints.rules(chosen), self.scorer)
         self.render = Renderer(session, self.scorer, self.tree.rules.stop)
         self._node_bytes = session.node_bytes + NODE_BYTES
+        session.expected_nodes = sum(widths) * chosen.max_tokens
         self.work = (sum(widths) + listed) * chosen.max_tokens
         self.memory = session.prompt_bytes + chosen.max_tokens * (
             sum(widths) * self._node_bytes + listed * _CANDIDATE_BYTES
@@ -101,6 +102,6 @@ class SearchTask(Task):
         """What decides how a table's prefix can go on, unless that is its whole history."""
         rules, session = self.tree.rules, self.session
         whole = (NoRepeat, StartsWith) if rules.stop else (NoRepeat,)
-        if self.model.kind != "table" or any(isinstance(constraint, whole) for constraint in rules.constraints):
+        if not session.merges or any(isinstance(constraint, whole) for constraint in rules.constraints):
             return None
         return lambda node: (node.depth, session.future(node), node.state)

@@ -42,7 +42,9 @@ class Beam:
         while not self.over():
             frontier = yield from self.step(pruned)
             if report and frontier.candidates:
-                report(frontier._replace(candidate_count=(yield from self._recount(frontier))))
+                if self.tree.rules.may_refuse(frontier.step):
+                    frontier = frontier._replace(candidate_count=(yield from self._recount()))
+                report(frontier)
 
     def over(self) -> bool:
         live = self.kept[-1]
@@ -110,15 +112,16 @@ class Beam:
             yield [self.tree.want_more(row)]
         return self._count(row, bisect_left(range(len(row.entries)), True, key=behind))
 
-    def _recount(self, frontier: Frontier) -> Search[int]:
-        """The step's candidates, less those that a constraint refuses only when it is shown them."""
-        count, rules = frontier.candidate_count, self.tree.rules
-        if rules.may_refuse(frontier.step):
-            for parent in self.kept[-2]:
-                row = self.tree.rows[parent]
-                if row.total <= rules.largest_tested_row:
-                    yield [self.tree.want(parent, row.total)]
-                    count -= row.total - self._count(row, row.total)
+    def _recount(self) -> Search[int]:
+        """The last step's candidates, less those that a constraint refuses only when it is shown them."""
+        count = 0
+        for parent in self.kept[-2]:
+            row = self.tree.rows[parent]
+            if row.total > self.tree.rules.largest_tested_row:
+                count += row.total
+            else:
+                yield [self.tree.want(parent, row.total)]
+                count += self._count(row, row.total)
         return count
 
     def _count(self, row: Row, stop: int) -> int:
@@ -126,4 +129,4 @@ class Beam:
         rules = self.tree.rules
         if not rules.may_refuse(row.node.depth + 1):
             return stop
-        return sum(rules.advance(row.node, entry.token) is not None for entry in row.entries[:stop])
+        return sum(rules.advance(row.node, token) is not None for token, _, _ in row.entries[:stop])

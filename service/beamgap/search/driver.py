@@ -11,7 +11,7 @@ from beamgap.search.rows import Evaluator, Row, Search, Session, Share
 log = logging.getLogger(__name__)
 
 _LIGHT = 32  # A beam that needs at most this many tokens a step is served whole, before any heavy work.
-_SPARE = 24  # What heavy work gets in a pass that light requests wait for.
+_SPARE = 12  # What heavy work gets in a pass that light requests wait for.
 _SLICE = 0.002  # Seconds that a search may run on without needing a row, before others get their turn.
 
 

@@ -6,7 +6,7 @@ from math import inf
 import numpy as np
 
 from beamgap.search.node import Node
-from beamgap.search.rows import Entry, Mask, Row, Search
+from beamgap.search.rows import Mask, Row, Search
 
 GROUP = 512
 """Prefixes evaluated before the backend is told to forget those that no later sequence needs."""
@@ -43,8 +43,8 @@ def score_given(
             row.wanted = len(branches[row.node])
         yield rows
         for row in rows:
-            offered = {entry.token: entry for entry in row.entries}
+            offered = {entry[0]: entry for entry in row.entries}
             for token, child in branches[row.node].items():
-                entry = offered.get(token) or Entry(token, -inf, (0, 1) if exact else None)
+                entry = offered.get(token) or (token, -inf, (0, 1) if exact else None)
                 scored[child] = Node(scored[row.node], *entry)
     return [scored[end] for end in ends]

@@ -43,7 +43,7 @@ class Node:
         if ratio is None:
             return
         (top, bottom), (part, whole) = parent.fraction or parent.residue or (1, 1), ratio
-        if not part or (parent.residue is None and bottom.bit_length() <= _EXACT_BITS):
+        if not part or (parent.residue is None and top.bit_length() + bottom.bit_length() <= _EXACT_BITS):
             up, down = gcd(top, whole), gcd(part, bottom)  # Far cheaper than reducing the product.
             self.fraction = top // up * (part // down), bottom // down * (whole // up)
             self.logprob = log_ratio(self.fraction)  # So equal products show equal logs.

@@ -135,7 +135,7 @@ class Optimum:
         if row and index >= row.total:
             return
         if row and row.entries:
-            logprob += row.entries[min(index, len(row.entries) - 1)].logprob
+            logprob += row.entries[min(index, len(row.entries) - 1)][1]
         bound = self.scorer.reach(logprob, node.depth + 1)
         # Among equal bounds the newest goes first, so a table full of ties is searched depth first.
         heappush(self._heap, (-bound, -next(self._serial), (node, index)))

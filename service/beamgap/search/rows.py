@@ -22,10 +22,8 @@ class Mask(NamedTuple):
     never: Collection[int] = ()
 
 
-class Entry(NamedTuple):
-    token: int
-    logprob: float
-    ratio: Ratio | None
+Entry = tuple[int, float, Ratio | None]
+"""A token, its log-probability, and its exact probability where the backend has one."""
 
 
 class Row:

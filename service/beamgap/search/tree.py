@@ -49,7 +49,7 @@ class Tree:
 
     def dig(self, row: Row, floor: float = -inf) -> Search[Node | None]:
         """The best candidate past the loaded entries, unless its log-probability is under `floor`."""
-        while row.partial and not (row.entries and row.node.logprob + row.entries[-1].logprob < floor):
+        while row.partial and not (row.entries and row.node.logprob + row.entries[-1][1] < floor):
             start = len(row.entries)
             yield [self.want_more(row)]
             if child := self.child(row, start):
@@ -61,7 +61,7 @@ class Tree:
         node = self.root
         for token in tokens:
             row, index = self.want(node, 1), 0
-            while index == len(row.entries) or row.entries[index].token != token:
+            while index == len(row.entries) or row.entries[index][0] != token:
                 if index < len(row.entries):
                     index += 1
                 else:

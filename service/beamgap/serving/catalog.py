@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import marshal
 import pkgutil
 import re
 import sys
@@ -31,6 +32,7 @@ OFFERED: dict[str, tuple[Kind, str]] = {
     "google-t5/t5-small": ("seq2seq", 'T5-small, for prompts such as "translate English to German: …".'),
 }
 RETRY_SECONDS = 5
+_RECENT_TABLES = 32
 _INSTALL_TORCH = 'Models need torch and transformers: install the [torch] extra, as in `pip install ".[torch]"`.'
 _FACTORY = re.compile(r"[\w.]+:[A-Za-z_][\w.]*")
 _one_load = threading.Lock()  # transformers patches torch while it loads.
@@ -57,6 +59,7 @@ class Catalog:
     def __init__(self, settings: Settings, on_load: Callable[[], None]) -> None:
         self._settings = settings
         self._on_load = on_load
+        self._recent: dict[bytes, TableModel] = {}
         self._has_torch = bool(find_spec("torch") and find_spec("transformers"))
         self.served = {
             name: _loaded(TableModel(Table(**table), Settings(), description))
@@ -76,6 +79,15 @@ class Catalog:
             detail = f"{quote(name)} is not served. The ids are {', '.join(self.served)}. {fix}"
             raise UnknownModel(detail, [(["model"], detail)])
         return self.served[name]
+
+    def compile(self, table: Table) -> TableModel:
+        """A small inline table. Callers send the same one with each prompt, so the latest few are kept."""
+        key = marshal.dumps(vars(table), 2)  # Unlike JSON, it tells every two values apart.
+        if (model := self._recent.get(key)) is None:
+            model = self._recent[key] = TableModel(table, self._settings)
+            if len(self._recent) > _RECENT_TABLES:
+                del self._recent[next(iter(self._recent))]
+        return model
 
     def missing(self) -> list[str]:
         return [name for name, served in self.served.items() if served.required and served.model is None]

@@ -24,6 +24,7 @@ K = TypeVar("K", bound=Task)
 
 # A small table is answered where it arrives, so it never waits for a place or behind a model's pass.
 SMALL_BODY = 32 * 1024
+_REMEMBERED_BODY = 4 * 1024
 _SMALL_TABLE = 10_000
 _SMALL_WORK = 2000
 _SMALL_SECONDS = 0.016
@@ -97,8 +98,10 @@ class Call(Generic[K]):
         small = len(body) <= SMALL_BODY
         request = parse(body, schema) if small else await self._wait(asyncio.to_thread(parse, body, schema))
         check_source(request, settings)
-        model = None
-        if request.model is not None and (model := service.catalog.find(request.model).model) is None:
+        model: Model | None = None
+        if request.table is not None and len(body) <= _REMEMBERED_BODY:
+            model = service.catalog.compile(request.table)
+        elif request.model is not None and (model := service.catalog.find(request.model).model) is None:
             self._ticket.reserve(0)
             self._time("read")
             model = await self._wait(service.catalog.load(request.model))

@@ -16,7 +16,6 @@ from beamgap.backends.neural.stack import Block, Stack, Sublayer
 
 def gpt2(model: Any, packer: Packer) -> Stack:
     body, config, take = model.transformer, model.config, packer.take
-    words, places = packer.embedding(body.wte), packer.embedding(body.wpe)
     blocks = [
         Block(
             Sublayer(_layer_norm(block.ln_1, packer), take(block.attn.c_attn), take(block.attn.c_proj)),
@@ -25,6 +24,7 @@ def gpt2(model: Any, packer: Packer) -> Stack:
         )
         for block in body.h
     ]
+    words, places = packer.embedding(body.wte), packer.embedding(body.wpe)
     return Stack(
         Shape(len(blocks), config.n_head, config.n_embd // config.n_head, config.n_embd),
         config.n_head,
@@ -37,7 +37,7 @@ def gpt2(model: Any, packer: Packer) -> Stack:
 
 def llama(model: Any, packer: Packer) -> Stack:
     body, config, take = model.model, model.config, packer.take
-    words, blocks = packer.embedding(body.embed_tokens), []
+    blocks = []
     size = body.layers[0].self_attn.head_dim
     for block in body.layers:
         attention, mlp = block.self_attn, block.mlp
@@ -53,6 +53,7 @@ def llama(model: Any, packer: Packer) -> Stack:
                 attention.scaling,
             )
         )
+    words = packer.embedding(body.embed_tokens)
     speeds = body.rotary_emb.inv_freq.to(packer.device)
     radius = torch.tensor(float(body.rotary_emb.attention_scaling), device=packer.device)
     return Stack(
@@ -68,7 +69,7 @@ def llama(model: Any, packer: Packer) -> Stack:
 
 def t5(model: Any, packer: Packer) -> Stack:
     body, config, take = model.decoder, model.config, packer.take
-    words, blocks = packer.embedding(body.embed_tokens), []
+    blocks = []
     far = config.relative_attention_max_distance
     by_distance = body.block[0].layer[0].SelfAttention.compute_bias(1, far + 1, past_seen_tokens=far)[0, :, 0].flip(1)
     for first, second, third in (block.layer for block in body.block):
@@ -83,7 +84,7 @@ def t5(model: Any, packer: Packer) -> Stack:
                 take(cross.k, cross.v),
             )
         )
-    activation = _activation(config.dense_act_fn)
+    words, activation = packer.embedding(body.embed_tokens), _activation(config.dense_act_fn)
     return Stack(
         Shape(len(blocks), config.num_heads, config.d_kv, config.d_model),
         config.num_heads,

@@ -92,7 +92,7 @@ class FastSession(TextSession):
 
     @cached_property
     def pool(self) -> Pool:
-        return Pool(self.model.network.shape, self.history, self.model.device)
+        return Pool(self.model.network.shape, self.history, self.expected_nodes, self.model.device)
 
     def encode(self) -> int:
         """Run the encoder, if that is still to do. Returns the tokens that it read."""

@@ -4,11 +4,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from beamgap import heap
 from beamgap.backends import dense
 from beamgap.backends.neural.linear import Layer, Packer
 from beamgap.search.rows import Row
 
 _DIRECTIONS = 32
+_PARTS = 8  # Packing needs a copy, and one of the whole layer would set the process's peak memory.
 _RESCORED = 32
 _MARGIN = 8
 _ROUGH_ROWS = 32  # With more, arithmetic takes longer than reading the weights, and 16 bits gain nothing.
@@ -33,9 +35,17 @@ class Head:
         # Hidden states are largest along a few directions. Extra inputs put back what rounding takes there,
         # scaled so that it does not vanish in 16 bits.
         directions = torch.linalg.svd(samples, full_matrices=False).Vh[:_DIRECTIONS].T
-        lost = torch.cat([(part - part.half()) @ directions for part in weight.split(1024)])
-        layer, shrunk = packer.layer(torch.cat([weight, lost * 256], 1), bias, half=True), directions / 256
-        self._rough = lambda hidden: layer(torch.cat([hidden, hidden @ shrunk], 1))
+        parts = []
+        for part, offset in zip(weight.chunk(_PARTS), self._bias.chunk(_PARTS), strict=True):
+            heap.trim()
+            lost = torch.cat([(rows - rows.half()) @ directions for rows in part.split(1024)])
+            parts.append(packer.layer(torch.cat([part, lost * 256], 1), offset, half=True))
+
+        def rough(hidden: Tensor) -> Tensor:
+            inputs = torch.cat([hidden, hidden @ directions / 256], 1)
+            return torch.cat([part(inputs) for part in parts], 1)
+
+        self._rough = rough
 
     def fill(self, rows: list[Row], hidden: Tensor, first_token: int | None) -> None:
         rough = len(rows) <= _ROUGH_ROWS and all(row.node.depth < _ROUGH_DEPTH for row in rows) and self._rough

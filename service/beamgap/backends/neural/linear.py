@@ -13,6 +13,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers.pytorch_utils import Conv1D
 
+from beamgap import heap
+
 Layer = Callable[[Tensor], Tensor]
 
 _HALF_STEP = 2.0**-25  # Half of float16's smallest step. Only weights near 0 are rounded by less.
@@ -59,6 +61,7 @@ class Packer:
 
     def take(self, *modules: nn.Module) -> Layer:
         """One layer with the outputs of all `modules`, which give up their weights."""
+        heap.trim()  # Of the weights taken before, or the peak would hold both copies.
         weights = [module.get_parameter("weight") for module in modules]
         rows = [weight.T if isinstance(modules[0], Conv1D) else weight for weight in weights]
         biases = [module.get_parameter("bias") for module in modules if module.bias is not None]

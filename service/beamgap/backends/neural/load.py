@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 import torch
-from safetensors.torch import load_file
+from safetensors import safe_open
 from transformers import (
     MODEL_FOR_CAUSAL_LM_MAPPING,
     MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING,
@@ -16,6 +16,7 @@ from transformers import (
 )
 from transformers.utils.hub import cached_file
 
+from beamgap import heap
 from beamgap.backends.dense import Floats
 from beamgap.backends.neural.fast import FastModel
 from beamgap.backends.neural.hub import HubModel, SlowModel, decoder_start, plain_logprobs
@@ -50,6 +51,7 @@ def load(source: str, device: str = "cpu", precision: str = "float32", threads: 
     finally:
         del model  # Its weights are packed or spent, and modules hold reference cycles.
         gc.collect()
+        heap.trim()
     return SlowModel(_read(source), tokenizer, packer.device)
 
 
@@ -66,11 +68,17 @@ def _read(source: str) -> Any:
     with suppress(OSError):
         if file := cached_file(source, "model.safetensors"):
             options["generation_config"] = GenerationConfig.from_pretrained(source)
-            name, options["state_dict"] = None, load_file(file, backend="pread")
+            name, options["state_dict"] = None, _read_tensors(file)
     model, report = architecture.from_pretrained(name, output_loading_info=True, **options)
     if missing := report["missing_keys"]:
         raise ValueError(f"the checkpoint lacks {min(missing)}, so it is not a text generator")
     return model.eval().requires_grad_(False)
+
+
+def _read_tensors(file: str) -> dict[str, torch.Tensor]:
+    with safe_open(file, framework="pt", backend="pread") as checkpoint:
+        tensors = ((key, checkpoint.get_tensor(key)) for key in checkpoint.keys())  # noqa: SIM118
+        return {key: tensor.float() if tensor.is_floating_point() else tensor for key, tensor in tensors}
 
 
 def _plain_rows(model: Any, text: list[int]) -> Floats:
@@ -91,6 +99,6 @@ def _check(model: FastModel, text: list[int], expected: Floats, tolerance: float
         model.evaluate([Share(session, rows[-len(batch) :], model.batch_size)])
     for row, reference in zip(rows, expected, strict=True):
         if row.node.depth or model.first_token is None:
-            error = max(abs(entry.logprob - reference[entry.token]) for entry in row.entries)
+            error = max(abs(logprob - reference[token]) for token, logprob, _ in row.entries)
             if not error <= tolerance:
                 raise ArithmeticError(f"the fast path differs from a plain forward pass by {error:.2g}")

@@ -38,8 +38,9 @@ class Piece(NamedTuple):
 class Pool:
     """The prompt fills the first slots. Its last token is the root's, and each later slot is a node's."""
 
-    def __init__(self, shape: Shape, prompt: Sequence[int], device: torch.device) -> None:
+    def __init__(self, shape: Shape, prompt: Sequence[int], expected_nodes: int, device: torch.device) -> None:
         self._prompt = prompt
+        self._expected = len(prompt) + expected_nodes  # Taken at once, since growing a large pool stalls a pass.
         self._shared = len(prompt) - 1  # Slots that every node attends to.
         self.size = 0  # Slots that hold their keys and values. A pass moves this on once it has succeeded.
         self.slots: dict[Node, int] = {}
@@ -61,7 +62,7 @@ class Pool:
         start, shared = self.size, self._shared
         first_node, end = start + reading, start + reading + len(nodes)
         if end > len(self.positions):
-            self._grow(max(end, shared + 160, 2 * len(self.positions) - shared))
+            self._grow(max(end, self._expected, 2 * len(self.positions) - shared))
         self.positions[start:end] = [*range(start, first_node), *(shared + node.depth for node in nodes)]
         self.slots.update(zip(nodes, range(first_node, end), strict=True))
         tokens = [*self._prompt[start:first_node], *(node.token if node.depth else self._prompt[-1] for node in nodes)]

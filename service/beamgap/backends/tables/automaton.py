@@ -28,8 +28,8 @@ class Distribution:
     def entries(self, tokens: Iterable[int]) -> list[Entry]:
         columns, values, total = self.columns, self.values, self.total
         if self.exact:
-            return [Entry(token, *weigh(values[columns[token]], total)) for token in tokens]
-        return [Entry(token, float(values[columns[token]]), None) for token in tokens]
+            return [(token, *weigh(values[columns[token]], total)) for token in tokens]
+        return [(token, float(values[columns[token]]), None) for token in tokens]
 
     def best(self, count: int) -> Sequence[Entry]:
         """At least the first `count` entries. They are kept, since many prefixes share a row."""

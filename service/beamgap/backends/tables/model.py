@@ -80,6 +80,7 @@ class TableSession(Session):
         self.history = self._ids(self._written(prompt)) if prompt else []
         self.prompt_tokens = len(self.history)
         self.exact, self.expects_end = table.exact, bool(table.ends)
+        self.merges = table.shape != "prefixes"
         model.check_reachable(self.history)
 
         self._start = 0

@@ -79,11 +79,9 @@ class CompiledTable:
             self.automaton = Transitions(trie, by_state)
             return
         self.automaton = Prefixes(trie, by_state)
-        led_to = {0}
-        for state, distribution in by_state.items():
-            led_to.update(child for token, child in trie.children[state].items() if token in distribution.columns)
+        led_to = {c for at, row in by_state.items() for token, c in trie.children[at].items() if token in row.columns}
         for state, key in keys.items():
-            if state not in led_to:
+            if state and state not in led_to:
                 self.orphans[key] = [words.add(word) for word in split(key, self._separator)]
 
     def _read_listed(self, table: Table, vocabulary: list[str], rows: list[list[Any]]) -> None:

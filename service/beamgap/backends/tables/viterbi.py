@@ -19,6 +19,7 @@ from beamgap.search.node import Node, compare_probability, rounding
 from beamgap.search.rows import Search
 
 _NONE = np.iinfo(np.int32).max  # The class of a state that cannot end in so many tokens.
+_LONGEST_CYCLE = 8
 _LEAST = np.finfo(np.float64).min
 
 
@@ -40,6 +41,7 @@ class Viterbi:
         self._levels = [_Level(np.empty(0, np.int32), np.empty(0, np.int64), np.empty(0, np.int32), {0: Node.root()})]
         self.logprobs = [-np.inf]  # Of the best sequence of each length.
         self.cells = 0
+        self._recent: dict[bytes, tuple[Ints, Ints]] = {}
 
     def run(self, longest: int, every_length: bool) -> Search[None]:
         size = len(self._inner.first)  # The states, and one more for all that have no row.
@@ -51,7 +53,10 @@ class Viterbi:
                 latest = self._start + longest - length
                 states = states[(states <= latest) & (states >= (self._start if every_length else latest))]
             self.cells += len(states)
-            source, edge = _contenders(edges, states, logs, classes)
+            if length == 1 or self._layered:
+                source, edge = _contenders(edges, states, logs, classes)
+            else:
+                source, edge = self._recall(logs, classes)
             if not len(edge):
                 return
             logs, classes = self._choose(edges, source, edge, logs, classes)
@@ -65,6 +70,18 @@ class Viterbi:
             tokens.append(int(edges.token[edge]))
             state = edges.target[edge]
         return tokens
+
+    def _recall(self, logs: Logs, classes: Ints) -> tuple[Ints, Ints]:
+        """Best paths settle into a cycle, and levels then repeat but for a constant. So do their contenders."""
+        top = logs.max()
+        if -top * len(self._levels) > 1e6:  # Rounding errors could now pass what the contenders allow for.
+            return _contenders(self._inner, self._inner.states, logs, classes)
+        key = np.rint((logs - top) * 1e10).tobytes() + (classes == 0).tobytes()
+        if key not in self._recent:
+            self._recent[key] = _contenders(self._inner, self._inner.states, logs, classes)
+            if len(self._recent) > _LONGEST_CYCLE:
+                del self._recent[next(iter(self._recent))]
+        return self._recent[key]
 
     def _choose(self, edges: Edges, source: Ints, edge: Ints, logs: Logs, classes: Ints) -> tuple[Logs, Ints]:
         """Add a level. Returns each state's log-probability and class."""
