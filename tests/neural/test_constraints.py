@@ -32,6 +32,12 @@ def test_a_banned_word_does_not_ban_longer_ones(gpt2):
     assert decode(gpt2.ours, **fields, starts_with=" cat")["best"]["text"] == " category"
 
 
+def test_a_banned_word_inside_a_stop_string_is_cut_off_with_it(gpt2):
+    fields = {"banned": ["User"], "stop": "User:", "beam_width": 1, "include": []}
+    best = decode(gpt2.ours, prompt="User: hi\nBot: hi\nUser: hi\nBot:", **fields)["best"]
+    assert (best["text"], best["finish_reason"]) == (" hi\n", "stop")
+
+
 def test_the_escape_of_half_a_character_is_not_text(gpt2):
     best = decode(gpt2.ours, prompt="Say", regex="猫 x", stop="e", banned=["xe7"])["best"]
     assert best["text"] == "猫 x"

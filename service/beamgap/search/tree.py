@@ -9,6 +9,7 @@ from beamgap.search.rows import Row, Search
 from beamgap.search.scoring import Scorer
 
 _SPARE = 4  # Entries beyond the need, since a second look at a row costs a model its output layer again.
+_SPARE_IF_TESTED = 12  # Where a constraint may yet refuse the likeliest.
 _LARGEST_DIG = 2048  # Testing more entries at a time would keep other requests waiting.
 
 
@@ -26,7 +27,7 @@ class Tree:
         if row is None:
             row = self.rows[node] = Row(node, self.rules.mask)
         if count > row.wanted:
-            row.wanted = count + _SPARE
+            row.wanted = count + (_SPARE_IF_TESTED if self.rules.may_refuse(node.depth + 1) else _SPARE)
         return row
 
     def want_more(self, row: Row) -> Row:

@@ -71,6 +71,8 @@ class Rules:
         never = {*self.suppressed, *(self.suppressed_at_start if node.depth == forced else ())}
         only = None
         for constraint, state in zip(self.constraints, node.state, strict=False):
+            if constraint.inspects and self.stop:
+                continue  # A stop string may cut off the very text that this mask objects to.
             mask = constraint.mask(state)
             never.update(mask.never)
             if mask.only is not None:

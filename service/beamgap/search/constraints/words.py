@@ -4,8 +4,13 @@ import codecs
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
 
 from beamgap.search.constraints.rules import Constraint
+from beamgap.search.rows import Mask
 from beamgap.search.spelling import Spelling
 
 State = tuple[str, bytes]
@@ -22,7 +27,7 @@ class BannedWords(Constraint):
     start: State = (_EDGE, b"")
 
     def __init__(self, words: Sequence[str], spelling: Spelling) -> None:
-        self._pieces = spelling.pieces
+        self._spelling = spelling
         self._longest = max(map(len, words))
         # Filed by first character, so a thousand words cost little more than one.
         groups: dict[str, list[str]] = {}
@@ -32,9 +37,13 @@ class BannedWords(Constraint):
         self._starts = re.compile("|".join(starts))
         self._rests = {first: self._compile(group) for first, group in groups.items()}
 
+    def mask(self, state: State) -> Mask:
+        """After a banned word most tokens are refused, far too many to test one by one."""
+        return Mask() if state[1] or self.may_end(state) else Mask(_word_continuations(self._spelling))
+
     def advance(self, state: State, token: int) -> State | None:
         tail, pending = state
-        pending += self._pieces[token]
+        pending += self._spelling.pieces[token]
         added, used = codecs.utf_8_decode(pending, "replace", False)
         text = tail + added
         return None if self._holds(text) else (text[-self._longest - 1 :], pending[used:])
@@ -52,6 +61,12 @@ class BannedWords(Constraint):
     @staticmethod
     def _compile(words: list[str]) -> re.Pattern[str]:
         return re.compile("|".join(re.escape(word) + ("\\W" if _joins(word[-1]) else "") for word in words))
+
+
+@cache
+def _word_continuations(spelling: Spelling) -> NDArray[np.intp]:
+    """The tokens that do not plainly start with a character that ends a word."""
+    return np.flatnonzero([not re.match(r"[^\w\ufffd]", piece.decode(errors="replace")) for piece in spelling.pieces])
 
 
 def _joins(character: str) -> bool:
