@@ -47,7 +47,7 @@ def test_the_escape_of_half_a_character_is_not_text(gpt2):
     ("banned", "text"), [("café", " café!"), ("!", " hi!"), ("猫", " 黒猫が"), ("New York", " New York.")]
 )
 def test_banned_text_of_every_kind(gpt2, banned, text):
-    assert decode(gpt2.ours, prompt="Say", choices=[text], banned=["caf", "York!"])["best"]["text"] == text
+    assert decode(gpt2.ours, prompt="Say", choices=[text], banned=["caf", "York!", "\0"])["best"]["text"] == text
     with pytest.raises(NoSequence):
         decode(gpt2.ours, prompt="Say", choices=[text], banned=[banned])
 
@@ -178,6 +178,13 @@ def test_a_pattern_on_an_encoder_decoder_takes_its_end_token(t5):
         "best"
     ]
     assert (best["text"], best["finish_reason"]) == ("Das Haus ist groß.", "eos")
+
+
+def test_the_last_token_is_found_however_far_down_it_ranks(gpt2):
+    best = decode(gpt2.ours, prompt="The cat sat on the", regex=" [a-z ]*qq", max_tokens=2, beam_width=1, include=[])[
+        "best"
+    ]
+    assert (best["tokens"], best["finish_reason"]) == ([" floor", "qq"], "length")
 
 
 def test_text_cut_at_a_stop_string_still_matches(gpt2):

@@ -83,3 +83,12 @@ def test_logprobs_are_solved_too():
     optimum = decode(table=chain(rows[0].tolist(), rows[1:].tolist(), "logprobs"), max_tokens=30)["optimum"]
     assert optimum["proven"]
     assert (optimum["sequence"]["logprob"], optimum["sequence"]["fraction"]) == (pytest.approx(best.max()), None)
+
+
+def test_keys_that_all_fall_back_on_one_wide_row_are_searched_instead():
+    tokens = [f"t{number}" for number in range(2000)]
+    rows = {"": {"a": 1}, "a": dict.fromkeys(tokens, 0.1) | {"t7": 0.2}}
+    rows |= {key: {"a": 1} for token in tokens for key in (token, f"{token} a b")}
+    optimum = decode(table={"transitions": rows, "values": "weights"}, max_tokens=4)["optimum"]
+    assert (optimum["proven"], optimum["sequence"]["text"]) == (True, "a t7 a t7")
+    assert optimum["nodes"] < 6000  # Dynamic programming would visit each of 6,000 states at each step.

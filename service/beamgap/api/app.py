@@ -31,7 +31,7 @@ class App(FastAPI):
     def __init__(self, service: Service) -> None:
         # The searches take no parameter but the request, so they can skip FastAPI's work on parameters.
         routes = [
-            Route(route.path, route.endpoint, methods=["POST"]) if "POST" in route.methods else route
+            Route(route.path, route.endpoint, methods=["POST"]) if route.methods == {"POST"} else route
             for route in cast(list[APIRoute], router.routes)
         ]
         super().__init__(

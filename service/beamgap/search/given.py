@@ -29,8 +29,8 @@ def score_given(
         if place % 256 == 255:
             yield []
 
-    def mask(node: Node) -> Mask:
-        return Mask(np.fromiter(branches[node], np.intp))
+    def mask(row: Row) -> Mask:
+        return Mask(np.fromiter(branches[row.node], np.intp))
 
     root.fraction = (1, 1) if exact else None
     scored = {root: root}

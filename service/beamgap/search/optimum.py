@@ -68,6 +68,7 @@ class Optimum:
 
     def run(self, budget: float) -> Search[None]:
         """Search until there is a proof, or `budget` prefixes have been expanded."""
+        self.stopped, self._heap = "running", []
         self._push(self.tree.root, 0)
         length = self.best.depth if self.best else self.scorer.max_tokens
         width = int(min(_FIRST_DIVE, budget / 2 / length))

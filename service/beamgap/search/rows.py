@@ -31,7 +31,7 @@ class Row:
 
     __slots__ = ("_masks", "children", "entries", "node", "total", "wanted")
 
-    def __init__(self, node: Node, masks: Callable[[Node], Mask | None]) -> None:
+    def __init__(self, node: Node, masks: Callable[[Row], Mask | None]) -> None:
         self.node = node
         self.entries: list[Entry] = []
         self.wanted = 0  # A backend appends entries until there are this many, and sets `total`.
@@ -41,7 +41,7 @@ class Row:
 
     def mask(self) -> Mask | None:
         """Worked out on demand, because it can be as large as the vocabulary."""
-        return self._masks(self.node)
+        return self._masks(self)
 
     @property
     def partial(self) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, Generic, TypeVar
 
 from beamgap.backends.base import Model
+from beamgap.backends.tables.reader import key_bytes
 from beamgap.errors import BeamgapError, HungUp, Overloaded, Timeout
 from beamgap.jobs.parsing import parse
 from beamgap.jobs.task import Json, Task, check_source
@@ -111,7 +112,7 @@ class Call(Generic[K]):
         if small:
             task = kind(request, model, settings)
         else:
-            self._ticket.reserve(0)
+            self._ticket.reserve(key_bytes(request.table) if request.table else 0)
             task = await self._wait(asyncio.to_thread(kind, request, model, settings))
         self.task, task.afford = task, self._ticket.afford
         self.job = Job(task.session, began + task.timeout, task.run)

@@ -21,6 +21,7 @@ from beamgap.settings import Settings
 from beamgap_schemas import Message, Table
 
 _FEW_CELLS = 256  # Up to this many (step, state) pairs, the general search ends before NumPy gets going.
+_MOST_EDGES = 2_000_000  # Beyond the table's own entries. Building the graph cannot be interrupted.
 _CELL_BYTES = 16
 _EDGE_BYTES = 200
 
@@ -134,12 +135,14 @@ class TableSession(Session):
         # Even one node gives a bound to report, should the time or the memory run out below.
         cells = len(self._automaton.rows) * rules.max_tokens
         yield from optimum.run(_FEW_CELLS if cells <= _FEW_CELLS else 1)
-        if optimum.stopped == "max_nodes":
-            if not optimum.afford(cells * _CELL_BYTES + self.model.edge_count * _EDGE_BYTES):
-                optimum.stopped = "memory"
-                return
+        if optimum.stopped != "max_nodes":
+            return
+        edges = self.model.edge_count
+        if edges <= _MOST_EDGES + self.model.entries and optimum.afford(cells * _CELL_BYTES + edges * _EDGE_BYTES):
             optimum.stopped = "running"
             yield from Solver(self.model.graph, self._start, self._table.shape == "steps", optimum).solve()
+        else:
+            yield from optimum.run(budget)
 
     def _fill(self, row: Row) -> None:
         distribution = self._automaton.row(self._state(row.node))

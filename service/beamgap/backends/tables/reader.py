@@ -17,6 +17,12 @@ from beamgap_schemas import Table
 _SHAPES = ("prefixes", "transitions", "matrix", "steps")
 
 
+def key_bytes(table: Table) -> int:
+    """The memory that a table's keys take once compiled, which is far more than their JSON suggests."""
+    keys = table.prefixes or table.transitions or ()
+    return 500 * len(keys) + 128 * sum(map(len, keys))
+
+
 class CompiledTable:
     words: Words
     ends: list[int]

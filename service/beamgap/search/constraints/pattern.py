@@ -39,6 +39,11 @@ class Pattern(Constraint):
             self._check(state)
         return Mask(np.flatnonzero(allowed != 0))
 
+    def closing_mask(self, state: LLMatcher) -> Mask:
+        allowed, end = self.mask(state).only, self._tokenizer.eos_token
+        assert allowed is not None
+        return Mask(allowed[[state.validate_tokens([token, end]) == 2 for token in allowed.tolist()]])
+
     def advance(self, state: LLMatcher, token: int) -> LLMatcher:
         if self._pieces[token]:  # A model's forced first token adds no text.
             state = state.deep_copy()

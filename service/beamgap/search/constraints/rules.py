@@ -8,7 +8,7 @@ import numpy as np
 
 from beamgap.search.constraints.stop import Stop
 from beamgap.search.node import Finish, Node
-from beamgap.search.rows import Mask
+from beamgap.search.rows import Mask, Row
 from beamgap.search.spelling import Spelling
 
 
@@ -24,6 +24,10 @@ class Constraint:
     def mask(self, state: Any) -> Mask:
         """What may follow. End tokens need not be in `only`: `may_end` decides on them."""
         return Mask()
+
+    def closing_mask(self, state: Any) -> Mask:
+        """What may follow as the last token. It may be narrower than `mask`, and dearer."""
+        return self.mask(state)
 
     def advance(self, state: Any, token: int) -> Any:
         """The state after a token that is no end token, or None to refuse it."""
@@ -61,7 +65,8 @@ class Rules:
     def start(self) -> tuple[Any, ...]:
         return (*(constraint.start for constraint in self.constraints), self.stop and self.stop.start)
 
-    def mask(self, node: Node) -> Mask | None:
+    def mask(self, row: Row) -> Mask | None:
+        node = row.node
         early, forced = node.depth < self.min_tokens, self.first_token is not None
         if not (self.constraints or early or forced or self.suppressed or self.suppressed_at_start):
             return None
@@ -70,10 +75,12 @@ class Rules:
         ends = self.spelling.ends
         never = {*self.suppressed, *(self.suppressed_at_start if node.depth == forced else ())}
         only = None
+        # A second look at the last step means that the likeliest tokens could not end the text.
+        closing = row.entries and node.depth + 1 == self.max_tokens and not self.stop
         for constraint, state in zip(self.constraints, node.state, strict=False):
             if constraint.inspects and self.stop:
                 continue  # A stop string may cut off the very text that this mask objects to.
-            mask = constraint.mask(state)
+            mask = constraint.closing_mask(state) if closing else constraint.mask(state)
             never.update(mask.never)
             if mask.only is not None:
                 only = mask.only if only is None else np.intersect1d(only, mask.only, assume_unique=True)

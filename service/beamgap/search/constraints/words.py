@@ -16,7 +16,7 @@ from beamgap.search.spelling import Spelling
 State = tuple[str, bytes]
 """The end of the text, and the bytes of a character that is not whole yet."""
 
-_EDGE = "\x00"  # Stands for the start or the end of the text.
+_EDGE = "\ud800"  # Stands for the start or the end of the text. No request can hold it.
 
 
 class BannedWords(Constraint):
