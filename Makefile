@@ -15,7 +15,7 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.bench ## Measure against the peers. Choose parts as ARGS="grid tables".
+bench: .venv/.bench ## Measure against the peers. Choose parts as ARGS="grid matrix".
 	$(BIN)/python -m benchmarks $(ARGS)
 
 soak: .venv/.torch ## Ten minutes of mixed requests at twice capacity.

@@ -2,14 +2,17 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from beamgap_schemas.base import Input
 from beamgap_schemas.table import Strings, Table
 
-Positive = Annotated[int, Field(ge=1)]
-Count = Annotated[int, Field(ge=0)]
-TokenIds = Annotated[list[Count], Field(fail_fast=True)]
+# Data frames and spreadsheets write 4 as 4.0, which JSON Schema counts as an integer too.
+_WHOLE = BeforeValidator(lambda value: int(value) if isinstance(value, float) and value.is_integer() else value)
+
+Positive = Annotated[int, Field(ge=1), _WHOLE]
+Count = Annotated[int, Field(ge=0), _WHOLE]
+TokenIds = Annotated[list[Annotated[int, Field(ge=0)]], Field(fail_fast=True)]
 Phrase = Annotated[str, Field(min_length=1)]
 Phrases = Annotated[list[Phrase], Field(fail_fast=True)]
 LengthForm = Literal["power", "gnmt"]

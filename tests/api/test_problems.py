@@ -33,6 +33,7 @@ def problem(response, status, code):
         (TRAP | {"num_beams": 2}, "/num_beams", "`beam_width`"),
         (TRAP | {"eos": "A"}, "/eos", "inside `table`"),
         (TRAP | {"beam_width": "2"}, "/beam_width", "integer"),
+        (TRAP | {"beam_width": 2.5}, "/beam_width", "integer"),
         (TRAP | {"beam_width": True}, "/beam_width", "integer"),
         (TRAP | {"beam_width": 0}, "/beam_width", "1"),
         (TRAP | {"length_penalty": 11}, "/length_penalty", "10"),
@@ -93,6 +94,7 @@ def test_limits(server, path, body, words):
     "saved",
     [
         CLEAN.encode("utf-8-sig"),
+        CLEAN.replace(": 2", ": 2.0").encode(),
         CLEAN.replace("\n", "\r\n").encode(),
         json.dumps(TABLE, indent="\t", sort_keys=True).encode(),
         CLEAN.replace("0.6", '"0.6"').replace("0.4", '"40%"').encode(),

@@ -16,6 +16,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
+from beamgap import heap
 from beamgap.api import openapi
 from beamgap.api.metrics import Metrics
 from beamgap.api.middleware import Envelope
@@ -61,9 +62,10 @@ class App(FastAPI):
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    loading = asyncio.create_task(app.state.service.catalog.load_required())
+    chores = [asyncio.create_task(app.state.service.catalog.load_required()), asyncio.create_task(heap.keep_tidy())]
     yield
-    loading.cancel()
+    for chore in chores:
+        chore.cancel()
     app.state.service.close()
 
 

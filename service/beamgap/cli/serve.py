@@ -1,7 +1,6 @@
 """`beamgap serve`."""
 
 import argparse
-import gc
 import logging
 import os
 import sys
@@ -55,8 +54,6 @@ def run(arguments: argparse.Namespace) -> int:
         server = Server(Service(settings))
     except BadSource as error:
         raise SystemExit(f"beamgap: --model {error}") from None
-    # A search makes many nodes and no cycles, and a full collection beside a large one would stall everything.
-    gc.set_threshold(20_000, 4, 1000)
     sys.setswitchinterval(0.001)  # How long a busy search may keep the event loop waiting.
     logging.getLogger(__name__).info("serving on http://%s:%d", settings.host, settings.port)
     server.run()

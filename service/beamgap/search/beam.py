@@ -56,6 +56,7 @@ class Beam:
     def step(self, pruned: int = 0, floor: float = -inf) -> Search[Frontier]:
         """Expand every live prefix, and make one global cut. Candidates under `floor` are not looked at."""
         tree, width, step = self.tree, self.width, len(self.kept)
+        # A wide beam seldom takes many children from one parent, and `dig` is there for when it does.
         rows = [tree.want(node, min(width, 32) + pruned) for node in self.kept[-1]]
         yield rows
 

@@ -98,6 +98,7 @@ def _short(rows: list[Row]) -> list[Row]:
 
 
 def _share_out(jobs: list[Job]) -> dict[Job, int]:
+    """How many tokens each job gets in the next pass."""
     if not jobs:
         return {}
     room = jobs[0].session.evaluator.batch_size

@@ -11,7 +11,7 @@ from math import inf
 
 from beamgap.search.beam import Beam
 from beamgap.search.node import Node, rounding
-from beamgap.search.rows import Row, Search
+from beamgap.search.rows import Search
 from beamgap.search.tree import Tree
 
 _BATCH = 64
@@ -46,7 +46,7 @@ class Optimum:
         self._heap: list[tuple[float, int, Cursor]] = []
         self._serial = count()
         self._ceiling = 0.0  # The best that an unexplored sequence can score.
-        self._improved = None
+        self._improved = None  # The seeds are no news.
         for seed in filter(None, seeds):
             self.offer(seed)
         self._improved = improved
@@ -94,8 +94,9 @@ class Optimum:
         """Go best first through what is loaded, and gather the next batch of cursors that need more."""
         tree, heap = self.tree, self._heap
         blocked: list[Cursor] = []
+        size = _BATCH if len(self.expanded) > _BATCH else _BATCH // 8  # A short proof wastes little on guesses.
         for taken in count(1):
-            if not heap or len(blocked) == (_BATCH if len(self.expanded) > _BATCH else _BATCH // 8):
+            if not heap or len(blocked) == size:
                 break
             bound, (node, index) = -heap[0][0], heap[0][2]
             if self.best and bound + rounding(bound) < self.scorer.score(self.best):
@@ -106,7 +107,7 @@ class Optimum:
                 heappop(heap)
                 continue
             if shortage := self._spend([node], budget):
-                self.stopped = "running" if blocked else shortage
+                self.stopped = "running" if blocked else shortage  # What is gathered may yet give a proof.
                 break
             heappop(heap)
             row = tree.want(node, 1)
@@ -131,7 +132,8 @@ class Optimum:
                 self.offer(beam.best)
 
     def _push(self, node: Node, index: int) -> None:
-        row: Row | None = self.tree.rows.get(node)
+        """A row is in order, so a cursor's own entry, or else the last one loaded, bounds all that it covers."""
+        row = self.tree.rows.get(node)
         logprob = node.logprob
         if row and index >= row.total:
             return

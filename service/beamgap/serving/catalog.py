@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import marshal
+import os
 import pkgutil
 import re
 import sys
@@ -157,6 +158,8 @@ class Catalog:
         return name or source, Served(*OFFERED.get(source, ("causal", "")), partial(self._load_hub, source))
 
     def _load_hub(self, source: str) -> Model:
+        # By default an OpenMP thread spins for milliseconds at each wait, which is ruinous on a shared core.
+        os.environ.setdefault("GOMP_SPINCOUNT", "30000")
         from beamgap.backends.neural.load import load  # Importing torch takes seconds, and it may be absent.
 
         settings = self._settings

@@ -3,10 +3,8 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 
-from beamgap import heap
 from beamgap.search.driver import Driver, Job
 from beamgap.search.rows import Evaluator
 
@@ -41,17 +39,11 @@ class Engine:
 
     def _admit(self) -> bool:
         while not self._futures or not self._inbox.empty():
-            if (item := self._next()) is None:
+            if (item := self._inbox.get()) is None:
                 return False
             self._futures[item[0]] = item[1]
             self._driver.add(item[0])
         return True
-
-    def _next(self) -> tuple[Job, Future[None]] | None:
-        with suppress(Empty):
-            return self._inbox.get(timeout=1)
-        heap.trim()  # Only once idle, since a busy engine would take the same pages straight back.
-        return self._inbox.get()
 
     def _turn(self) -> None:
         evaluator, size, ended = self._driver.turn()
