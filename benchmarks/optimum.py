@@ -77,7 +77,7 @@ def budget():
             f"translate English to {language}: {text}" for text in sources for language in ("German", "French")
         ):
             began = time.perf_counter()
-            reply = server.ok(model=T5, prompt=prompt)
+            reply = server.ok(model=T5, prompt=prompt, length_penalty=0)
             if 17 <= reply["usage"]["completion_tokens"] <= 23:
                 total += 1
                 times += [time.perf_counter() - began] * reply["optimum"]["proven"]

@@ -57,7 +57,7 @@ def mix():
         (DECODE, {"model": GPT2, "prompt": "World War II ended in", "regex": " [0-9]{4}"}),
         (SWEEP, {**cat, "max_tokens": 4, "beam_widths": [1, 2, 5], "max_nodes": 32}),
         (SCORE, {**cat, "sequences": [" mat.", " floor, asleep."]}),
-        (DECODE, house),
+        (DECODE, {**house, "length_penalty": 0}),
         (STREAM, {**house, "starts_with": "Dieses", "beam_width": 2, "max_nodes": 32}),
         (SCORE, {**house, "sequences": ["Das Haus ist wunderbar."], "add_eos": True}),
     ]

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from beamgap_schemas.base import Output
-from beamgap_schemas.requests import LengthForm
+from beamgap_schemas.requests import EarlyStopping, LengthForm
 
 
 class Sequence(Output):
@@ -62,8 +62,8 @@ class Frontier(Output):
     step: int
     """The step, from 1."""
     candidate_count: int
-    """How many candidates the step had. On a model, `banned`, `stop` and a pattern's last step test
-    tokens in rank order, and the unlikely ones that were never tested are counted."""
+    """How many candidates the step had. On a model, some constraints test tokens in rank order, and the
+    unlikely ones that were never tested are counted."""
     candidates: list[Candidate]
     """In rank order: all that are kept or finished, and the first `pruned_per_step` that are pruned."""
 
@@ -85,7 +85,7 @@ class Proof(Output):
     proven: bool
     """True only if nothing can beat `sequence`."""
     stopped: str
-    """Why the search ended: `proven`, `max_nodes`, `timeout` or `memory`. Expect new values."""
+    """Why the search ended: `proven`, `max_nodes`, `timeout`, `memory` or `shutdown`. Expect new values."""
     upper_bound: float | None
     """A score that no sequence exceeds; `null` where no sequence has a probability above 0."""
     nodes: int
@@ -96,7 +96,8 @@ class Optimum(Proof):
     """The best sequence of all, compared with the beam's."""
 
     matches_beam: bool | None
-    """False once a better score than the beam's is found, true once none can exist, else `null`."""
+    """False once a better score than the beam's is found, and true once none can exist. `null` until then,
+    and where there is no sequence at all."""
     gap: float | None
     """The score of `sequence` less the beam's. Without a proof it is a lower bound."""
     lost_at: LostAt | None
@@ -114,8 +115,8 @@ class SearchParameters(Output):
     """The exponent α."""
     length_form: LengthForm
     """How length divides ln p."""
-    early_stopping: bool
-    """Whether the beam ends at `beam_width` finished sequences."""
+    early_stopping: EarlyStopping
+    """The rule by which the beam ended."""
     no_repeat_ngram_size: int | None
     """The n of n-grams that may not repeat."""
     max_nodes: int
@@ -142,8 +143,8 @@ class Notice(Output):
     """Something that the caller should know about a reply."""
 
     code: str
-    """`missing_row`, `row_sum`, `unused_row`, `truncated`, `unknown_characters` or `word_boundary`.
-    Expect new codes."""
+    """`missing_row`, `row_sum`, `unused_row`, `truncated`, `unknown_characters`, `word_boundary`,
+    `unknown_token` or `zero_probability`. Expect new codes."""
     detail: str
     """The cause, and up to 20 places."""
 
@@ -200,7 +201,8 @@ class Width(Output):
     best: Sequence | None
     """Its winner; `null` where it completed nothing."""
     matches_optimum: bool | None
-    """False once a better score is found, true once none can exist, else `null`."""
+    """False once a better score is found, and true once none can exist. `null` until then, and where there
+    is no sequence at all."""
 
 
 class SweepReply(Reply):

@@ -16,6 +16,7 @@ TokenIds = Annotated[list[Annotated[int, Field(ge=0)]], Field(fail_fast=True)]
 Phrase = Annotated[str, Field(min_length=1)]
 Phrases = Annotated[list[Phrase], Field(fail_fast=True)]
 LengthForm = Literal["power", "gnmt"]
+EarlyStopping = bool | Literal["heuristic"]
 Part = Literal["frontiers", "greedy", "optimum"]
 
 
@@ -38,9 +39,11 @@ class PromptRequest(Input):
     prompt: str | TokenIds | None = None
     """Text to continue, or an encoder-decoder's source. Models also take token ids. Never scored."""
     messages: Annotated[list[Message], Field(min_length=1, fail_fast=True)] | None = None
-    """Instead of `prompt`: a chat, put through the model's chat template."""
+    """Instead of `prompt`: a chat, put through the model's chat template. If the last message is the
+    assistant's, the output continues it."""
     length_penalty: Annotated[float, Field(ge=-10, le=10)] | None = None
-    """The exponent α. Above 0 favours longer sequences. Default 0, or the model's own."""
+    """The exponent α. Above 0 favours longer sequences. Default: the model's own; else 1 for an
+    encoder-decoder, a chat or a model with `num_beams`; else 0. Under `choices`, `regex` or `json_schema`, 0."""
     length_form: LengthForm | None = None
     """`power` (the default): score = ln p / n^α. `gnmt`: score = ln p / ((5 + n) / 6)^α."""
     timeout: Annotated[float, Field(gt=0)] | None = None
@@ -55,9 +58,11 @@ class SearchRequest(PromptRequest):
     """Most tokens generated, an end token included. The default depends on the table or model."""
     min_tokens: Count | None = None
     """Tokens that must come before an end token or a stop string. Default 0, or the model's own."""
-    early_stopping: bool | None = None
-    """End the beam once `beam_width` sequences have finished, even if a live prefix could still win.
-    Default false, or the model's own."""
+    early_stopping: EarlyStopping | None = None
+    """When the beam ends. `false`: once no live prefix can win. `true`: once `beam_width` sequences have
+    finished. `"heuristic"`: once that many have, and the best live prefix scores no higher than the worst of
+    them. Default: the model's own; else `"heuristic"` for an encoder-decoder, a chat or a model with
+    `num_beams`; else `false`."""
     max_nodes: Positive | None = None
     """Prefixes that the optimum's search may expand. Default 1,024 for a model, 200,000 for a table."""
     no_repeat_ngram_size: Count | None = None
@@ -68,7 +73,8 @@ class SearchRequest(PromptRequest):
     stop: Phrase | Phrases | None = None
     """A sequence ends with the token that completes one of these strings. `text` is cut before it."""
     starts_with: str | None = None
-    """Text that every output starts with. It is forced, scored and returned."""
+    """Text that every output starts with. It is forced, scored and returned. On a model it may end inside a
+    word."""
     choices: Annotated[Strings, Field(min_length=1)] | None = None
     """The output is exactly one of these texts. Excludes `regex` and `json_schema`."""
     regex: str | None = None
@@ -103,4 +109,5 @@ class ScoreRequest(PromptRequest):
     sequences: Annotated[list[str | Strings | TokenIds], Field(min_length=1, fail_fast=True)]
     """Each a text, or a list of tokens (tables) or of token ids (models)."""
     add_eos: bool | None = None
-    """Append the first end token to each sequence. Default false."""
+    """Append an end token to each sequence: in a chat the one that closes a turn, and else the first.
+    Default false."""

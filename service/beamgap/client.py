@@ -4,6 +4,7 @@ with Client("http://127.0.0.1:8000") as client:
     print(client.decode(model="greedy-trap", beam_width=2).best.text)
 """
 
+import math
 import random
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -13,7 +14,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import httpx
 from pydantic import ValidationError
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from beamgap_schemas import (
     BeamEvent,
@@ -170,7 +171,20 @@ class Client:
 
 
 def _encode(fields: dict[str, Any]) -> bytes:
-    return to_json(fields, fallback=_as_list)
+    body = to_json(fields, fallback=_as_list)
+    if b"-Infinity" in body:  # As `np.log(0)` gives. JSON has no such number, and a table of logs takes null for it.
+        request = from_json(body)
+        if isinstance(table := request.get("table"), dict) and table.get("values") == "logprobs":
+            return to_json(request | {"table": _without_infinity(table)})
+    return body
+
+
+def _without_infinity(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_infinity(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return [_without_infinity(member) for member in value]
+    return None if value == -math.inf else value
 
 
 def _as_list(value: Any) -> Any:

@@ -49,6 +49,7 @@ def problem(response, status, code):
         (TRAP | {"messages": [{"role": "user", "content": "A"}]}, "/messages", "chat template"),
         ({"table": {"prefixes": {"": [1]}}}, "/table/prefixes/", "JSON object"),
         ({"table": {"prefix": {}}}, "/table/prefix", "`prefixes`"),
+        ({"table": {"states": ["a"]}}, "/table/states", "`vocabulary`"),
         ([TRAP], "", "JSON object"),
     ],
 )
@@ -119,11 +120,31 @@ def test_a_body_as_people_save_it_gives_the_same_bytes(server, saved):
         (b'{"prompt": "\\ud800"}', "line 1"),
         (b"[" * 1_000_000, "recursion limit"),
         (b"", "EOF"),
+        (b'{"sun": 0,45, "rain": 0,55}', "decimal comma"),
+        (b'{"start": [0,05]}', "decimal comma"),
+        ('{\n  "été": 4/5}'.encode(), 'fraction in quotes, as in "4/5"'),
+        (b'{"a": [80 %]}', "percentage in quotes"),
+        (b'{"a": .8}', "Write 0.8"),
+        (b'{"a": -.8}', "Write 0.8"),
+        (b"{'a': 1}", "single ones"),
+        ('{"a": “b”}'.encode(), "curly ones"),
+        (b'{"a": 1, // why\n"b": 2}', "no comments"),
+        (b'{"a": 1 /* why */}', "no comments"),
+        (b'{"a": 1}\r\n# why', "no comments"),
+        (b'```json\n{"a": 1}\n```', "code fence"),
+        (b'{"a": [0, NaN]}', "no NaN"),
+        (b'{"a": [0, nan]}', "no NaN"),
+        (b'{"a": [0, -Infinity]}', "write null"),
+        (b'{"a": [0, -inf]}', "write null"),
+        (b'{"a": True}', "true, false and null"),
+        (b"{a: 1}", "key in double quotes"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_what_is_not_json(server, saved, words):
-    assert words in problem(server.http.post("/v1/decode", content=saved), 400, "invalid_json").detail
+    detail = problem(server.http.post("/v1/decode", content=saved), 400, "invalid_json").detail
+    assert words in detail
+    assert ("UTF-8" in detail) == ("UTF" in words)
 
 
 @pytest.mark.parametrize("chunked", [False, True])

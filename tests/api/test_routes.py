@@ -137,3 +137,13 @@ def test_a_table_sent_before_does_not_answer_for_one_that_looks_like_it(server):
         return server.http.post("/v1/decode", content=body).status_code
 
     assert [send(value) for value in ("null", "-1e999", "0", "false", "null")] == [200, 422, 200, 422, 200]
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_an_offer_of_http2_is_declined_and_the_body_is_read(server, chunked):
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": "AAMAAABkAAQCAAAAAAIAAAAA"}
+    body = b'{"model": "greedy-trap"%b}' % (b" " * 200_000)
+    for _ in range(2):  # The connection stays usable.
+        response = server.http.post("/v1/decode", content=iter([body]) if chunked else body, headers=offer)
+        assert response.json()["best"]["text"] == "BA"
+    assert server.http.get("/health", headers=offer).is_success

@@ -67,6 +67,14 @@ def test_tables_as_python_holds_them(client, table):
     assert client.decode(table=table, beam_width=np.int64(2)).best.fraction == "3/4"
 
 
+def test_the_log_of_zero_is_sent_as_null(client):
+    table = {"vocabulary": ["a", "b"], "steps": np.array([[-np.inf, 0]])}
+    reply = client.decode(table=table | {"values": "logprobs"}, n_best=2)
+    assert [(sequence.text, sequence.logprob) for sequence in reply.sequences] == [("b", 0), ("a", None)]
+    with pytest.raises(ProblemError, match="invalid_json"):
+        client.decode(table=table | {"values": "logprobs"}, length_penalty=-np.inf)
+
+
 def test_nan_is_not_sent_as_a_field_left_out(client):
     with pytest.raises(ProblemError, match="invalid_json"):
         client.decode(model="greedy-trap", length_penalty=float("nan"))

@@ -90,6 +90,14 @@ def test_every_field_has_a_flag():
     assert list(map(json.loads, received)) == [request, {"model": "m", "prompt": [1, 2]}]
 
 
+@pytest.mark.parametrize(("words", "rule"), [([], True), (["heuristic"], "heuristic")])
+def test_early_stopping_before_the_file(tmp_path, words, rule):
+    (tmp_path / "t.json").write_text(json.dumps(TABLE))
+    with scripted((200, {"Content-Type": "application/json"}, b"{}")) as (url, received):
+        decode("--json", "--url", url, "--early-stopping", *words, tmp_path / "t.json")
+    assert json.loads(received[0]) == {"table": TABLE, "early_stopping": rule}
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_table_as_windows_saves_it(tmp_path, encoding):
     path = tmp_path / "my table.json"

@@ -200,13 +200,13 @@ def test_text_cut_at_a_stop_string_still_matches(gpt2):
     [
         ({"regex": "a("}, InvalidRequest, "/regex: .*unclosed group"),
         ({"regex": r"(?<=a)b"}, InvalidRequest, "/regex: .*look-around"),
-        ({"json_schema": {"type": "array", "uniqueItems": True}}, InvalidRequest, "uniqueItems"),
+        ({"json_schema": {"type": "array", "contains": {}}}, InvalidRequest, "contains"),
         (
             {"json_schema": {"properties": {"a": {"maxlength": 3}}}},
             InvalidRequest,
             "/json_schema/properties/a/maxlength",
         ),
-        ({"json_schema": {"type": "string", "format": "colour"}}, InvalidRequest, "format: colour"),
+        ({"json_schema": {"type": "string", "format": "colour"}}, InvalidRequest, "format 'colour'"),
         ({"json_schema": {"x-guidance": {"lenient": True}}}, InvalidRequest, "x-guidance"),
         ({"json_schema": {"type": "integer", "minimum": 3, "maximum": 1}}, NoSequence, "json_schema"),
         ({"regex": "[0-9]{40}", "max_tokens": 2, "include": []}, NoSequence, "`regex` within `max_tokens`"),
@@ -232,3 +232,61 @@ def test_text_that_the_tokenizer_cannot_spell_is_refused(t5):
 def test_a_prompt_that_runs_into_a_text_is_warned_of(gpt2, prompt, text, warned):
     for reply in (decode(gpt2.ours, prompt=prompt, choices=[text]), score(gpt2.ours, prompt=prompt, sequences=[text])):
         assert [warning["code"] for warning in reply["warnings"]] == ["word_boundary"] * warned
+
+
+def test_a_match_that_could_go_on_ends_at_any_other_token(gpt2):
+    prompt = "1,2,3,4,5,6,"
+    for constraint in ({"regex": "[0-9]+"}, {"json_schema": {"type": "integer"}}):
+        optimum = decode(gpt2.ours, prompt=prompt, max_tokens=8, **constraint)["optimum"]
+        assert (optimum["sequence"]["tokens"], optimum["proven"]) == (["7", "<|endoftext|>"], True)
+        row = gpt2.rows(prompt, optimum["sequence"]["token_ids"][:1])[1]
+        others = [at for at, text in enumerate(gpt2.ours.spelling.names) if not re.fullmatch("[0-9]+", text)]
+        assert optimum["sequence"]["token_logprobs"][1] == pytest.approx(float(row[others].logsumexp(0)), abs=1e-4)
+
+
+@pytest.mark.parametrize(("regex", "warned"), [("[0-9]{4}", True), (" [0-9]{4}", False), (" ?[0-9]{4}", False)])
+def test_a_pattern_that_runs_into_the_prompt_is_warned_of(gpt2, regex, warned):
+    reply = decode(gpt2.ours, prompt="World War II ended in", regex=regex)
+    assert [warning["code"] for warning in reply["warnings"]] == ["word_boundary"] * warned
+
+
+@pytest.mark.parametrize("fields", [{"regex": r"[a-z]+\{"}, {"regex": "猫"}, {"json_schema": {"type": "object"}}])
+def test_a_pattern_that_the_tokenizer_cannot_spell_is_refused(t5, fields):
+    with pytest.raises(InvalidRequest, match="tokenizer cannot spell"):
+        decode(t5.ours, prompt="Say", **fields)
+
+
+def test_a_banned_word_that_starts_a_stop_string_is_cut_off_with_it(gpt2):
+    prompt = "".join(f"{name} said hi. Final answer: 1\n" for name in ("Bob", "Ann", "Tim")) + "Sue said hi"
+    fields = {"prompt": prompt, "stop": "Final answer:", "banned": ["Final"], "max_tokens": 5, "include": []}
+    best = decode(gpt2.ours, **fields)["best"]
+    assert (best["text"], best["finish_reason"]) == (". ", "stop")
+
+
+def test_a_start_may_end_anywhere_in_the_models_own_text(t5):
+    fields = {"prompt": "translate English to German: The house is wonderful.", "include": []}
+    whole = decode(t5.ours, **fields)["best"]
+    assert whole["text"] == "Das Haus ist wunderbar."
+    for size in range(1, len(whole["text"]) + 1):
+        assert decode(t5.ours, **fields, starts_with=whole["text"][:size])["best"]["tokens"] == whole["tokens"], size
+
+
+def test_a_start_may_end_in_a_space(gpt2):
+    best = decode(gpt2.ours, prompt="The cat", starts_with=" sat on ", max_tokens=3, include=[])["best"]
+    assert best["tokens"] == [" sat", " on", " the"]
+
+
+@pytest.mark.parametrize("stop", ["<extra_id_1>", "<extra_id_1> the"])
+def test_a_special_token_in_a_stop_string_fires(t5, stop):
+    fields = {"prompt": "The <extra_id_0> walks in <extra_id_1> park", "max_tokens": 8, "beam_width": 1, "include": []}
+    whole, cut = decode(t5.ours, **fields)["best"], decode(t5.ours, **fields, stop=[stop, "extra"])["best"]
+    at = whole["tokens"].index("<extra_id_1>")
+    assert (cut["finish_reason"], cut["tokens"]) == ("stop", whole["tokens"][: at + len(stop.split())])
+    assert cut["text"] == t5.tokenizer.decode(whole["token_ids"][:at], skip_special_tokens=True)
+
+
+def test_an_optimum_that_runs_on_is_warned_of(t5):
+    reply = decode(t5.ours, prompt="translate English to German: He kicked the bucket last winter.")
+    assert (reply["best"]["finish_reason"], len(reply["optimum"]["sequence"]["tokens"])) == ("eos", 64)
+    [warning] = reply["warnings"]
+    assert (warning["code"], "rewards running on" in warning["detail"]) == ("truncated", True)

@@ -1,5 +1,8 @@
 """Real models against transformers in float32."""
 
+from itertools import cycle
+from pathlib import Path
+
 import pytest
 
 from beamgap.backends.neural.fast import FastModel
@@ -21,13 +24,18 @@ PROMPTS = {
 
 
 @pytest.mark.parametrize(
-    ("width", "alpha", "early"), [(1, 0, False), (3, 0, False), (4, 1, False), (6, -0.5, False), (4, 2, True)]
+    ("width", "alpha", "early"),
+    [(1, 0, False), (3, 0, False), (4, 1, False), (6, -0.5, False), (4, 2, True), (3, 1, "heuristic")],
 )
 @pytest.mark.parametrize("source", PROMPTS)
 def test_the_n_best_are_transformers(pair, source, width, alpha, early):
     both = pair(source)
     assert isinstance(both.ours, FastModel)
-    beam = {"length_penalty": alpha, "early_stopping": early or "never"} if width > 1 else {}
+    beam = (
+        {"length_penalty": alpha, "early_stopping": {False: "never", "heuristic": False}.get(early, True)}
+        if width > 1
+        else {}
+    )
     for prompt in PROMPTS[source]:
         fields = {"beam_width": width, "n_best": width, "length_penalty": alpha, "early_stopping": early}
         ours = decode(both.ours, prompt=prompt, max_tokens=14, include=[], **fields)["sequences"]
@@ -134,3 +142,13 @@ def test_requests_in_company_get_what_they_get_alone(gpt2, t5):
         assert [s["logprob"] for s in together["sequences"]] == pytest.approx(
             [s["logprob"] for s in alone["sequences"]], abs=1e-3
         )
+
+
+def test_a_bare_prompt_gives_the_text_of_generate(t5):
+    sources = (Path(__file__).parent / "sources.txt").read_text().splitlines()
+    assert len(sources) == 30
+    for source, language in zip(sources, cycle(["German", "French"])):
+        prompt = f"translate English to {language}: {source}"
+        reply = decode(t5.ours, prompt=prompt, include=[])
+        [theirs] = t5.generate(prompt, num_beams=4, max_new_tokens=reply["parameters"]["max_tokens"])
+        assert reply["best"]["text"] == t5.tokenizer.decode(theirs, skip_special_tokens=True), source

@@ -6,6 +6,7 @@ from functools import cache
 from random import Random
 
 import pytest
+import regex
 
 from beamgap.backends.neural.fast import FastModel
 from beamgap.backends.neural.load import load
@@ -37,8 +38,16 @@ def oracle_for(pair, request):
     def split(text):
         return forced + pair.tokenizer(text, add_special_tokens=False).input_ids if text else []
 
+    def row(tokens):
+        """After a raw prompt, the end token stands for every token with which no match goes on."""
+        probabilities = rows_of(pair)(tokens)
+        if "regex" not in request or pair.seq2seq:
+            return probabilities
+        going_on = [t for t in range(3, 10) if regex.fullmatch(request["regex"], text([*tokens, t]), partial=True)]
+        return probabilities | {1: sum(p for token, p in probabilities.items() if token not in going_on)}
+
     history = [pair.theirs.generation_config.decoder_start_token_id] if pair.seq2seq else pair.ids(PROMPT)
-    return Oracle(rows_of(pair), text, split, [1], request, history=history, needs_end=pair.seq2seq, words=True)
+    return Oracle(row, text, split, [1], request, history=history, needs_end=pair.seq2seq, words=True)
 
 
 @pytest.mark.parametrize("name", FAST)
@@ -64,6 +73,7 @@ def test_the_optimum_equals_enumeration_and_no_budget_lowers_the_bound(tiny, nam
             "length_penalty": alpha,
             "beam_width": 2,
             "n_best": 2,
+            "early_stopping": False,
         }
         oracle = oracle_for(pair, request)
         best = oracle.everything()[0][0]
@@ -116,6 +126,8 @@ def test_constraints_against_enumeration(tiny, name):
         assert optimum["proven"], request
         found = optimum["sequence"] and tuple(optimum["sequence"]["token_ids"])
         assert found == (complete[0].tokens if complete else None), request
+        if complete:
+            assert optimum["sequence"]["logprob"] == pytest.approx(math.log(complete[0].p), abs=1e-4), request
         solved += bool(complete)
     assert solved > 30
 
@@ -157,11 +169,8 @@ def test_a_forced_first_token_counts_and_costs_nothing(tiny):
 
 
 def test_a_models_own_settings_are_defaults_that_give_way(tmp_path):
-    folder = tiny_models.save("bart", tmp_path)
     own = {"num_beams": 3, "length_penalty": 2.0, "min_length": 6, "max_length": 12, "no_repeat_ngram_size": 3}
-    file = tmp_path / "generation_config.json"
-    file.write_text(json.dumps(json.loads(file.read_text()) | own | {"early_stopping": True, "suppress_tokens": [3]}))
-    model = load(folder)
+    model = load(tiny_models.save("bart", tmp_path, **own, early_stopping=True, suppress_tokens=[3]))
 
     def used(*names, **fields):
         return [decode(model, prompt=PROMPT, **fields)["parameters"][name] for name in names]
@@ -171,7 +180,7 @@ def test_a_models_own_settings_are_defaults_that_give_way(tmp_path):
     assert used("min_tokens", "max_tokens", max_tokens=3) == [3, 3]
     assert used("min_tokens", "max_tokens", min_tokens=14) == [14, 14]
     assert used("beam_width", "no_repeat_ngram_size", n_best=5, no_repeat_ngram_size=0) == [5, None]
-    assert used("min_tokens", choices=["b"]) == [0]
+    assert used("min_tokens", "length_penalty", choices=["b"]) == [0, 0]
     steps = decode(model, prompt=PROMPT)["frontiers"]
     assert 3 not in {candidate["token_id"] for step in steps for candidate in step["candidates"]}
 
@@ -200,3 +209,23 @@ def test_remote_code_never_runs(tmp_path):
     with pytest.raises(ValueError, match="custom code"):
         load(folder)
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "fields", "expected"),
+    [
+        ("gpt2", {}, {}, [0, False]),
+        ("gpt2", {"num_beams": 2}, {}, [1, "heuristic"]),
+        ("gpt2", {"num_beams": 2, "early_stopping": "never", "length_penalty": 0.5}, {}, [0.5, False]),
+        ("gpt2", {"early_stopping": False}, {}, [0, "heuristic"]),
+        ("llama", {}, {"prompt": None, "messages": [{"role": "user", "content": "a"}]}, [1, "heuristic"]),
+        ("t5", {}, {}, [1, "heuristic"]),
+        ("t5", {}, {"length_penalty": 0}, [0, "heuristic"]),
+    ],
+)
+def test_an_answer_gets_transformers_defaults(tmp_path, name, settings, fields, expected):
+    model, fields = load(tiny_models.save(name, tmp_path, **settings)), {"prompt": PROMPT, **fields}
+    reply = decode(model, **fields, max_tokens=3, min_tokens=2, include=[])
+    assert [reply["parameters"][key] for key in ("length_penalty", "early_stopping")] == expected
+    [scored] = score(model, **fields, sequences=[reply["best"]["token_ids"]])["sequences"]
+    assert scored["score"] == pytest.approx(reply["best"]["score"], abs=1e-4)

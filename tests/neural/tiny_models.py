@@ -1,5 +1,7 @@
 """Models with random weights and ten tokens, small enough to enumerate."""
 
+import json
+
 import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, PreTrainedTokenizerFast
@@ -35,9 +37,13 @@ SLOW = ["bloom", "granite", "mbart"]
 FAST = [name for name in CONFIGS if name not in SLOW]
 
 
-def save(name, folder):
-    kind, sizes = CONFIGS[name]
-    config = AutoConfig.for_model(kind, vocab_size=10, pad_token_id=0, eos_token_id=1, bos_token_id=2, **sizes)
+def save(name, folder, tokenizer=None, **settings):
+    """`name` is one of `CONFIGS`, or such a pair itself. `settings` go into generation_config.json."""
+    kind, sizes = CONFIGS.get(name, name) if isinstance(name, str) else name
+    tokenizer = tokenizer or ten_tokens(pieces=kind == "t5", chat=name == "llama")
+    config = AutoConfig.for_model(
+        kind, vocab_size=len(tokenizer), pad_token_id=0, eos_token_id=1, bos_token_id=2, **sizes
+    )
     torch.manual_seed(7)
     model = (AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM).from_config(config)
     with torch.no_grad():  # Large enough that a wrong position or a wrong ancestor shows.
@@ -46,11 +52,16 @@ def save(name, folder):
     if name == "bart":
         model.generation_config.forced_bos_token_id = 2
     model.save_pretrained(folder)
-    _tokenizer(pieces=kind == "t5", chat=name == "llama").save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    amend(folder / "generation_config.json", **settings)
     return str(folder)
 
 
-def _tokenizer(pieces, chat):
+def amend(file, **fields):
+    file.write_text(json.dumps(json.loads(file.read_text()) | fields))
+
+
+def ten_tokens(pieces=False, chat=False):
     if pieces:
         tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in PIECES], unk_id=2))
         tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.Metaspace(), decoders.Metaspace()

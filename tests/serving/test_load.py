@@ -154,6 +154,6 @@ def test_sigterm_lets_requests_end_and_exits_within_the_grace_time():
         assert server.http.get("/health").status_code == 200
         proof, short, endless, hung = (reply.result() for reply in replies)
         assert server.process.wait(10) == 0
-    assert proof.json()["optimum"]["stopped"] == "timeout"
+    assert proof.json()["optimum"]["stopped"] == "shutdown"
     assert len(short.json()["best"]["tokens"]) == 60
     assert (endless.status_code, hung.status_code) == (503, 503)

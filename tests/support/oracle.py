@@ -61,7 +61,8 @@ class Oracle:
         refused = (
             (n and any(whole[at : at + n] == whole[-n:] for at in range(len(whole) - n)))
             or any(tokens[-len(run) :] == run for run in runs)
-            or tokens[: len(start)] != start[: len(tokens)]
+            or (not self.words and tokens[: len(start)] != start[: len(tokens)])
+            or (self.words and not self.may_start(body))
             or (self.choices and not any(choice[: len(body)] == body for choice in self.choices))
         )
         if finish and not refused:
@@ -69,13 +70,22 @@ class Oracle:
             refused = (
                 len(tokens) - (ended or stopped) < get("min_tokens", 0)
                 or (self.needs_end and not ended)
-                or (not stopped and len(body) < len(start))
+                or (not stopped and not self.words and len(body) < len(start))
                 or not text.startswith(self.text(start))
                 or (self.choices and (stopped or body not in self.choices))
                 or (get("regex") and not re.fullmatch(get("regex"), text))
                 or (self.words and any(re.search(rf"\b{word}\b", text) for word in get("banned", [])))
             )
         return None if refused else path
+
+    def may_start(self, tokens):
+        """A model's start is the tokenizer's own tokens up to its last word, and any that add text from there."""
+        start = self.get("starts_with", "")
+        forced = tuple(self.split(start.rpartition(" ")[0])) if " " in start else tuple(self.split(start)[:-1])
+        if tokens[: len(forced)] != forced[: len(tokens)]:
+            return False
+        under_way = (n for n in range(len(forced), len(tokens)) if not self.text(tokens[:n]).startswith(start))
+        return all(self.text((*tokens[:1], 3, tokens[n])) != self.text((*tokens[:1], 3)) for n in under_way)
 
     def everything(self):
         """Every complete sequence, best first, and every incomplete prefix."""
@@ -93,7 +103,10 @@ class Oracle:
             live = [path for path in (ranked[:1] if width == 1 else ranked) if not path.finish][:width]
             steps.append([(c, "finished" if c in done else "kept" if c in live else "pruned") for c in ranked])
             finished = self.ranked(finished + done)
-            if self.get("early_stopping") and len(finished) >= width:
+            if self.get("early_stopping") is True and len(finished) >= width:
+                break
+            heuristic = self.get("early_stopping") == "heuristic" and len(finished) >= width
+            if heuristic and not any(self.better(path, finished[width - 1]) for path in live):
                 break
             if len(finished) >= n_best and all(self.hopeless(path, finished[n_best - 1]) for path in live):
                 break

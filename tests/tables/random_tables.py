@@ -59,7 +59,7 @@ def random_request(random, constrained):
         "min_tokens": random.choice([0, 0, random.randint(0, longest)]),
         "length_penalty": random.choice([0, 0, 0, 0.7, 1.3, -0.6]),
         "length_form": random.choice(["power", "gnmt"]),
-        "early_stopping": random.random() < 0.2,
+        "early_stopping": random.choices([True, "heuristic", False], [2, 3, 5])[0],
     }
     plain = [token for token in tokens if token not in table.get("eos", [])]
     if (

@@ -73,7 +73,7 @@ def test_optimum(solver, constrained):
         assert optimum["proven"], request
         assert [summary(optimum["sequence"])] == (expected(oracle, complete[:1]) or [None]), request
         beaten = bool(complete) and (not beam or oracle.better(complete[0], beam[0]))
-        assert optimum["matches_beam"] is not beaten, request
+        assert optimum["matches_beam"] is (not beaten if complete else None), request
         lost = (
             {"step": n, "rank": rank}
             for n, step in enumerate(steps, 1)

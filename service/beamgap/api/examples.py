@@ -4,6 +4,7 @@ from typing import Any
 
 _WEATHER = {"": {"sun": 0.7, "rain": 0.3}, "sun": {"sun": 0.8, "rain": 0.2}, "rain": {"sun": 0.4, "rain": 0.6}}
 _GPT2, _T5 = "openai-community/gpt2", "google-t5/t5-small"
+_HOUSE = "translate English to German: The house is wonderful."
 
 EXAMPLES: dict[str, dict[str, dict[str, Any]]] = {
     "DecodeRequest": {
@@ -17,7 +18,8 @@ EXAMPLES: dict[str, dict[str, dict[str, Any]]] = {
             "max_tokens": 4,
         },
         "GPT-2 misses its optimum": {"model": _GPT2, "prompt": "The cat sat on the", "max_tokens": 5},
-        "T5 translates": {"model": _T5, "prompt": "translate English to German: The house is wonderful."},
+        "T5 translates": {"model": _T5, "prompt": _HOUSE, "include": ["frontiers"]},
+        "T5's likeliest translation, with a proof": {"model": _T5, "prompt": _HOUSE, "length_penalty": 0},
         "Choices, with a proof": {
             "model": _GPT2,
             "prompt": "The capital of France is",

@@ -7,6 +7,7 @@ from types import FrameType
 import uvicorn
 
 from beamgap.api.app import App
+from beamgap.api.connection import Connection
 from beamgap.serving.service import Service
 
 
@@ -21,6 +22,7 @@ class Server(uvicorn.Server):
             access_log=False,
             proxy_headers=False,
             server_header=False,
+            http=Connection,
             ws="none",
             timeout_keep_alive=75,  # Longer than a proxy's, so that it never sends on a closing connection.
         )

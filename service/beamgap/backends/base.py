@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from beamgap.errors import Place
 from beamgap.search.constraints.rules import Constraint
+from beamgap.search.constraints.stop import Stop
 from beamgap.search.node import Node
 from beamgap.search.optimum import Optimum
 from beamgap.search.rows import Evaluator, Row, Search
@@ -76,7 +77,25 @@ class Session(ABC):
         """The ids of a sequence that the caller has split into tokens."""
 
     @abstractmethod
-    def ban(self, phrases: Sequence[str]) -> Constraint: ...
+    def ban(self, phrases: Sequence[str], stop: Stop | None) -> Constraint: ...
+
+    @abstractmethod
+    def force(self, start: str) -> tuple[Constraint, int]:
+        """The constraint of `starts_with`, and the tokens that it takes."""
+
+    def check_spelling(self, fields: Sequence[str], output: Sequence[int] = ()) -> None:  # noqa: B027
+        """Refuse constraints on text where a text, such as `output`'s, is not a join of its tokens' pieces."""
+
+    @property
+    def end_token(self) -> int:
+        """The one that `add_eos` appends."""
+        return self.spelling.ends[0]
+
+    def check_offered(self, runs: Iterable[Sequence[int]]) -> None:  # noqa: B027
+        """Warn of tokens that no row of a table offers."""
+
+    def check_boundary(self, text: str) -> None:  # noqa: B027
+        """Warn if the prompt runs into an output that starts with `text`."""
 
     def cost(self, rows: list[Row]) -> int:
         return len(rows)
@@ -91,6 +110,10 @@ class Session(ABC):
     def rowless(self, nodes: Iterable[Node]) -> list[Node]:
         """Those of `nodes` for which a table has no row."""
         return []
+
+    def name_rows(self, nodes: Iterable[Node]) -> str:
+        """The rows of a table that follow `nodes`, or would, each once."""
+        raise NotImplementedError
 
     def keep_only(self, nodes: list[Node]) -> None:  # noqa: B027
         """Free what is held for any other prefix. `nodes` is a path from the root."""

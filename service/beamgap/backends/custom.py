@@ -1,6 +1,8 @@
 """The public protocol for a backend of your own, and what serves one."""
 
 from collections.abc import Sequence
+from itertools import product
+from random import Random
 from typing import Protocol
 
 import numpy as np
@@ -43,6 +45,7 @@ class Backend(Protocol):
 
 class CustomModel(PlainModel):
     kind = "custom"
+    turn_end: int | None = None
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
@@ -59,7 +62,10 @@ class CustomModel(PlainModel):
             lead = next(filter(None, leads), "")
         else:
             pieces, lead = [self._separator + name for name in names], self._separator
-        self.spelling = Spelling(names, [piece.encode() for piece in pieces], ends, lead.encode(), decode)
+        self.spelling = Spelling(names, [piece.encode() for piece in pieces], ends, lead.encode(), decode=decode)
+        self.joins = not decode or all(
+            self.spelling.data(run) == self.spelling.join(run) for run in _samples(names, ends)
+        )
         self.context = getattr(backend, "context", 2048)
         self.description = getattr(backend, "description", "A custom backend.")
         self.tokenizer = self
@@ -91,3 +97,10 @@ class CustomModel(PlainModel):
             return [self._ids[word] for word in split(text, self._separator)]
         except (LookupError, ValueError):
             return None
+
+
+def _samples(names: Sequence[str], ends: Sequence[int]) -> list[Sequence[int]]:
+    """Runs of tokens on which to try `decode`. Each reply under a constraint on text is checked as well."""
+    tokens, random = [token for token in range(len(names)) if token not in ends], Random(0)
+    pairs = list(product(tokens, repeat=2)) if len(tokens) <= 64 else []
+    return [*pairs, *(random.choices(tokens, k=8) for _ in range(500 if tokens else 0))]

@@ -4,16 +4,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beamgap.errors import ModelFailure
-from beamgap.search.rows import Row
+from beamgap.search.rows import Mask, Row
 
 Floats = NDArray[np.float32] | NDArray[np.float64]
 
 _BUCKETS = 512
 
 
-def best_tokens(row: Row, scores: Floats, count: int) -> tuple[NDArray[np.intp], int]:
+def best_tokens(row: Row, mask: Mask | None, scores: Floats, count: int) -> tuple[NDArray[np.intp], int]:
     """The next `count` tokens of `row`, and its total. Overwrites `scores`, in which −inf is no candidate."""
-    mask = row.mask()
     if unwanted := [*(mask.never if mask else ()), *(token for token, _, _ in row.entries)]:
         scores[unwanted] = -np.inf
     only = mask.only if mask else None
@@ -33,8 +32,23 @@ def best_tokens(row: Row, scores: Floats, count: int) -> tuple[NDArray[np.intp],
 
 
 def fill(row: Row, logprobs: Floats) -> None:
-    tokens, row.total = best_tokens(row, logprobs, row.wanted - len(row.entries))
+    mask = row.mask()
+    if mask and mask.catch_all:
+        end, going_on = mask.catch_all
+        logprobs[end] = log_sum(without(logprobs, going_on))
+    tokens, row.total = best_tokens(row, mask, logprobs, row.wanted - len(row.entries))
     append(row, tokens.tolist(), logprobs[tokens].tolist())
+
+
+def without(logprobs: Floats, tokens: NDArray[np.intp]) -> Floats:
+    others = logprobs.copy()
+    others[tokens] = -np.inf
+    return others
+
+
+def log_sum(logprobs: Floats) -> float:
+    top = float(logprobs.max())
+    return top if top == -np.inf else top + float(np.log(np.exp(logprobs - top).sum(dtype=np.float64)))
 
 
 def append(row: Row, tokens: list[int], logprobs: list[float]) -> None:

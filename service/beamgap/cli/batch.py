@@ -26,7 +26,9 @@ def write_answers(answers: Iterable[tuple[int, Json]], total: int | None, as_jso
                 problems[answer["code"]] += 1
                 answer["line"] = number
                 complain(f"line {number}: {answer['detail']}")
-            if answer.get("optimum"):  # A beam that completed nothing has been compared too.
+            if (
+                answer.get("optimum") and answer["optimum"]["sequence"]
+            ):  # A beam that completed nothing has been compared too.
                 verdicts[answer["optimum"]["matches_beam"]] += 1
             if as_json or not watched:
                 write_json(answer)

@@ -33,7 +33,9 @@ def add_command(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [FILE] [--model SOURCE] [--prompt TEXT] [--url URL] [--json] [FLAG]..."
     parser.description, parser.formatter_class = _DESCRIPTION, argparse.RawDescriptionHelpFormatter
     add = parser.add_argument
-    add("file", nargs="?", metavar="FILE", help="A table, a request, or one request a line. - is standard input.")
+    parser.set_defaults(file=None, run=run)
+    what = "A table, a request, or one request a line. - is standard input."
+    add("file", nargs="?", default=argparse.SUPPRESS, metavar="FILE", help=what)
     add(
         "-m",
         "--model",
@@ -50,7 +52,6 @@ def add_command(parser: argparse.ArgumentParser) -> None:
     add("--api-key", default=os.environ.get("BEAMGAP_API_KEY"), metavar="KEY", help="Its key, or BEAMGAP_API_KEY.")
     add("--device", help="The torch device of a model that runs here, such as cuda.")
     fields.add_flags(parser)
-    parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> NoReturn:

@@ -5,7 +5,7 @@ from typing import Any
 
 from beamgap.cli.outcome import Json
 from beamgap.errors import InvalidJson
-from beamgap.jobs.parsing import read_json
+from beamgap.jobs.json_text import read_json
 from beamgap_schemas import DecodeRequest
 
 _SHORT = {"prompt": ["-p"], "beam_width": ["-k"], "max_tokens": ["-n"]}
@@ -16,6 +16,18 @@ def _json(text: str) -> Any:
         return read_json(text.encode())
     except InvalidJson as error:
         raise argparse.ArgumentTypeError(error.detail) from None
+
+
+class _EarlyStopping(argparse.Action):
+    """Alone the flag means true. A word after it that names no rule is the FILE."""
+
+    def __call__(self, parser: argparse.ArgumentParser, given: argparse.Namespace, word: Any, flag: Any = None) -> None:
+        rules = {None: True, "true": True, "false": False, "heuristic": "heuristic"}
+        given.early_stopping = rules.get(word, True)
+        if word not in rules:
+            if given.file:
+                parser.error("--early-stopping takes true, false or heuristic")
+            given.file = word
 
 
 _TEXT: Json = {"metavar": "TEXT"}
@@ -29,7 +41,7 @@ _NOT_COUNTS: dict[str, Json] = {
     "length_penalty": {"metavar": "ALPHA", "type": float},
     "length_form": {"metavar": "FORM"},
     "timeout": {"metavar": "SECONDS", "type": float},
-    "early_stopping": {"action": argparse.BooleanOptionalAction},
+    "early_stopping": {"action": _EarlyStopping, "nargs": "?", "metavar": "heuristic"},
     "banned": _TEXTS,
     "stop": _TEXTS,
     "starts_with": _TEXT,
@@ -46,6 +58,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     for name, field in _FIELDS.items():
         flags = [*_SHORT.get(name, ()), "--" + name.replace("_", "-")]
         group.add_argument(*flags, help=(field.description or "").replace("%", "%%"), **_NOT_COUNTS.get(name, _COUNT))
+        if name == "early_stopping":
+            group.add_argument("--no-early-stopping", dest=name, action="store_const", const=False, help="Its false.")
         if name == "prompt":
             group.add_argument("--prompt-ids", dest=name, metavar="ID", nargs="+", type=int, help="The prompt as ids.")
 

@@ -7,27 +7,36 @@ from math import inf
 from beamgap.backends.base import Session
 from beamgap.errors import InvalidRequest, check_limit, quote
 from beamgap.jobs.parameters import Parameters
-from beamgap.search.constraints.pattern import JsonSchema, Regex
+from beamgap.search.constraints.json import JsonSchema
+from beamgap.search.constraints.pattern import Regex
 from beamgap.search.constraints.rules import Constraint, Rules
 from beamgap.search.constraints.stop import Stop
-from beamgap.search.constraints.tokens import Choices, NoRepeat, StartsWith
+from beamgap.search.constraints.tokens import Choices, NoRepeat
 from beamgap.settings import Settings
 from beamgap_schemas import SearchRequest
+
+_ON_TEXT = ("banned", "stop", "starts_with", "regex", "json_schema")
 
 
 class Constraints:
     def __init__(self, request: SearchRequest, session: Session, limits: Settings) -> None:
         self._session = session
-        self._stops = [request.stop] if isinstance(request.stop, str) else request.stop or []
+        stops = [request.stop] if isinstance(request.stop, str) else request.stop or []
         self._all: list[Constraint] = []
         self.forced = 0
         """The most tokens that `starts_with` or a choice takes."""
         first = session.model.first_token
         self._first = [] if first is None else [first]
         shapes = [name for name in ("choices", "regex", "json_schema") if getattr(request, name) is not None]
+        self.has_pattern = request.regex is not None or request.json_schema is not None
         self._needs_end = bool(shapes) and session.expects_end
-        if shapes or self._stops or request.banned or request.starts_with:
-            _check(request, session, shapes, self._stops, limits)
+        self._stop: Stop | None = None
+        self.on_text = [name for name in _ON_TEXT if getattr(request, name) not in (None, [], "")]
+        """The fields that read the text piece by piece."""
+        if shapes or self.on_text:
+            _check(request, session, shapes, stops, limits)
+            session.check_spelling(self.on_text)
+            self._stop = Stop(stops, session.spelling) if stops else None
             self._compile(request)
 
     def rules(self, parameters: Parameters) -> Rules:
@@ -39,7 +48,7 @@ class Constraints:
             parameters.max_tokens,
             parameters.min_tokens,
             self._all,
-            Stop(self._stops, session.spelling) if self._stops else None,
+            self._stop,
             self._needs_end,
             model.first_token,
             model.suppressed,
@@ -50,9 +59,10 @@ class Constraints:
     def _compile(self, request: SearchRequest) -> None:
         session, start = self._session, request.starts_with or ""
         if request.banned:
-            self._all.append(session.ban(request.banned))
+            self._all.append(session.ban(request.banned, self._stop))
         if request.choices:
             spelt = session.spell(request.choices, lambda index: ("choices", index))
+            session.check_offered(spelt)
             choices = {(*self._first, *tokens): index for index, tokens in enumerate(spelt)}
             if not self._needs_end:
                 _check_closed(choices, request.choices)
@@ -62,9 +72,9 @@ class Constraints:
                 start = ""
             self._all.append(Choices(choices))
         if start:
-            [tokens] = session.spell([start], lambda _: ["starts_with"])
-            self._all.append(StartsWith([*self._first, *tokens], session.spelling.text(tokens)))
-            self.forced = max(self.forced, len(self._first) + len(tokens))
+            constraint, length = session.force(start)
+            self._all.append(constraint)
+            self.forced = max(self.forced, length)
         if request.regex is not None:
             self._all.append(Regex(request.regex, session.spelling))
         if request.json_schema is not None:

@@ -107,10 +107,12 @@ class Decode(SearchTask):
         names += ["stop"] * bool(rules.stop) + ["min_tokens"] * bool(rules.min_tokens)
         causes = []
         if rowless:
-            causes.append(f"the table has no row for {self.name_prefixes(rowless)} (add it, or lower `max_tokens`)")
+            causes.append(f"the table has no row for {self.session.name_rows(rowless)} (add it, or lower `max_tokens`)")
         if names:
             late = f" within `max_tokens`, which is {steps:,}" if steps == rules.max_tokens else ""
             causes.append(f"no token satisfies {' and '.join(f'`{name}`' for name in names)}{late}")
         hint = " A sequence exists, as `optimum` shows, so widen the beam." if optimum and optimum.best else ""
         cause = ", or ".join(causes) or "no row offers a token"
+        if unknown := self.warnings.get("unknown_token"):
+            hint += f" {unknown}"
         return f"The beam completed no sequence: by step {steps:,}, {cause}.{hint}"

@@ -1,10 +1,12 @@
 """The values that a search runs with: the caller's, else the model's own, else the defaults."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from beamgap.backends.base import Model, Session
+from beamgap.backends.base import Kind, Model, Session
 from beamgap.errors import InvalidRequest, LimitExceeded, check_limit
+from beamgap.search.beam import EarlyStopping
 from beamgap.settings import Settings
 from beamgap_schemas import PromptRequest, SearchRequest
 
@@ -29,8 +31,17 @@ def default_width(model: Model, limits: Settings) -> int:
     return int(min(model.defaults.get("beam_width", 4), widest(model, limits)))
 
 
-def penalty(request: PromptRequest, model: Model) -> tuple[float, str]:
-    return float(given(request.length_penalty, model.defaults.get("length_penalty", 0))), request.length_form or "power"
+def own_defaults(kind: Kind, checkpoint: Mapping[str, Any], chat: bool = False) -> dict[str, Any]:
+    """A checkpoint's settings, over transformers' defaults wherever the output is an answer to the prompt.
+
+    With no length penalty, the likeliest translation of three sentences is often one sentence.
+    """
+    answers = kind == "seq2seq" or chat or "beam_width" in checkpoint
+    return {"length_penalty": float(answers), "early_stopping": "heuristic" if answers else False, **checkpoint}
+
+
+def penalty(request: PromptRequest, own: Mapping[str, Any]) -> tuple[float, str]:
+    return float(given(request.length_penalty, own["length_penalty"])), request.length_form or "power"
 
 
 @dataclass
@@ -39,7 +50,7 @@ class Parameters:
     min_tokens: int
     length_penalty: float
     length_form: str
-    early_stopping: bool
+    early_stopping: EarlyStopping
     no_repeat_ngram_size: int | None
     max_nodes: int
 
@@ -49,13 +60,13 @@ def resolve(
 ) -> Parameters:
     """`listed` is the most candidates in a frontier, and `forced` the tokens of `starts_with` or a choice."""
     model = session.model
-    own = dict(model.defaults)
+    own = own_defaults(model.kind, model.defaults, bool(request.messages))
     for name in ("min", "max"):
         if (length := own.get(f"{name}_length", 0) - len(session.history)) > 0:
             own.setdefault(f"{name}_tokens", length)
     if request.choices or request.regex is not None or request.json_schema is not None:
         # The caller has said what the output looks like, and a model's habits must not rule that out.
-        own.update(min_tokens=0, no_repeat_ngram_size=None)
+        own.update(min_tokens=0, no_repeat_ngram_size=None, length_penalty=0)
 
     max_tokens = request.max_tokens
     if max_tokens is None:
@@ -76,8 +87,8 @@ def resolve(
     check_limit(["max_nodes"], "`max_nodes`", max_nodes, budget)
     ngram = given(request.no_repeat_ngram_size, own.get("no_repeat_ngram_size")) or None
     check_limit(["no_repeat_ngram_size"], "`no_repeat_ngram_size`", ngram or 0, limits.max_prompt_characters)
-    early_stopping = given(request.early_stopping, own.get("early_stopping", False))
-    return Parameters(max_tokens, min_tokens, *penalty(request, model), early_stopping, ngram, max_nodes)
+    early_stopping = given(request.early_stopping, own["early_stopping"])
+    return Parameters(max_tokens, min_tokens, *penalty(request, own), early_stopping, ngram, max_nodes)
 
 
 def _default_length(request: SearchRequest, session: Session, forced: int) -> int:

@@ -1,15 +1,13 @@
 """From bytes to a checked request, or to a problem that names the place, the cause and the fix."""
 
-import codecs
-import json
 from difflib import get_close_matches
 from typing import Any, TypeVar
 
-import jiter
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from beamgap.errors import MAX_PLACES, InvalidJson, InvalidRequest, Place, quote
+from beamgap.errors import MAX_PLACES, InvalidRequest, Place, quote
+from beamgap.jobs.json_text import read_json
 from beamgap_schemas import Message, Table
 
 M = TypeVar("M", bound=BaseModel)
@@ -21,24 +19,13 @@ _ELSEWHERE = {  # What other decoders call our fields.
     "min_new_tokens": "min_tokens",
     "num_return_sequences": "n_best",
     "bad_words": "banned",
+    "states": "vocabulary",
 }
 _MOST_KEYS = 1000  # pydantic describes every unknown key, which takes seconds for a million.
 
 
 def parse(data: bytes, schema: type[M], place: Place = ()) -> M:
     return validate(read_json(data), schema, place)
-
-
-def read_json(data: bytes) -> Any:
-    try:
-        return jiter.from_json(
-            data.removeprefix(codecs.BOM_UTF8), allow_inf_nan=False, catch_duplicate_keys=True, cache_mode="keys"
-        )
-    except ValueError as error:
-        cause = str(error) if len(str(error)) < 200 else f"{str(error)[:100]}…{str(error)[-60:]}"
-        if (encoding := json.detect_encoding(data)).startswith(("utf-16", "utf-32")):
-            cause = f"it looks like {encoding[:6].upper()}"
-        raise InvalidJson(f"This is not valid JSON in UTF-8: {cause}. Correct that, and save it as UTF-8.") from None
 
 
 def validate(value: Any, schema: type[M], place: Place = ()) -> M:
@@ -83,7 +70,7 @@ def _describe(detail: ErrorDetails, path: tuple[str | int, ...], schema: type[Ba
     name = str(path[-1])
     fields = (schema if len(path) == 1 else Table if path[0] == "table" else Message).model_fields
     close = get_close_matches(_ELSEWHERE.get(name, name[:64]), fields, 1, 0.7)
-    if name in Table.model_fields and "table" in fields:
-        return f"{quote(name)} belongs inside `table`"
+    if (ours := _ELSEWHERE.get(name, name)) in Table.model_fields and "table" in fields:
+        return f"{quote(name)} belongs inside `table`" + (f", as `{ours}`" if ours != name else "")
     fix = f"Rename it to `{close[0]}`, or remove it" if close else f"The fields are {', '.join(fields)}"
     return f"There is no field {quote(name)}. {fix}"

@@ -61,7 +61,7 @@ class Renderer:
     def frontier(self, frontier: Frontier) -> Json:
         """Call this for each step of one beam, in order."""
         spelling, parents = self._spelling, self._kept
-        names, pieces, lead = spelling.names, spelling.pieces, spelling.lead
+        names, pieces, trim = spelling.names, spelling.pieces, spelling.trim
         self._kept, candidates = {}, []
         for rank, node, status in frontier.candidates:
             parent, text = parents.get(node.parent, (None, b""))
@@ -69,7 +69,7 @@ class Renderer:
             text += pieces[token] or (names[token].encode() if node.finish == "eos" else b"")
             if status == "kept":
                 self._kept[node] = rank, text[-_PREVIEW_BYTES:]
-            preview = spelling.text(node.tokens(_PREVIEW + 4)) if spelling.decode else readable(text.removeprefix(lead))
+            preview = spelling.text(node.tokens(_PREVIEW + 4)) if spelling.decode else readable(trim(text))
             candidates.append(
                 {
                     "rank": rank,

@@ -2,7 +2,7 @@
 
 from beamgap.backends.base import Model
 from beamgap.errors import InvalidRequest, check_limit
-from beamgap.jobs.parameters import penalty
+from beamgap.jobs.parameters import own_defaults, penalty
 from beamgap.jobs.render import Renderer
 from beamgap.jobs.task import NODE_BYTES, Json, Task
 from beamgap.search.driver import Job
@@ -26,7 +26,7 @@ class Score(Task):
         places = list(texts)
         spelt = iter(session.spell(list(texts.values()), lambda index: ("sequences", places[index])))
         first = [] if self.model.first_token is None else [self.model.first_token]
-        last = session.spelling.ends[:1] if request.add_eos else []
+        last = [session.end_token] if request.add_eos else []
         self._sequences = [
             [*first, *next(spelt), *last]
             if isinstance(sequence, str)
@@ -41,7 +41,8 @@ class Score(Task):
             check_limit(place, "This sequence's count of tokens", len(longest), session.room, fix)
         session.expected_nodes = held = min(self.work, len(longest) + GROUP)
         self.memory = session.prompt_bytes + held * session.node_bytes + self.work * NODE_BYTES
-        self._scorer = Scorer(*penalty(request, self.model), len(longest))
+        own = own_defaults(self.model.kind, self.model.defaults, bool(request.messages))
+        self._scorer = Scorer(*penalty(request, own), len(longest))
 
     def run(self, job: Job) -> Search[Json]:
         session = self.session

@@ -4,13 +4,14 @@ from collections.abc import Callable, Hashable, Sequence
 from math import inf
 
 from beamgap.backends.base import Model
-from beamgap.errors import Timeout, quote_all
+from beamgap.errors import Timeout
 from beamgap.jobs.constraints import Constraints
 from beamgap.jobs.parameters import resolve
 from beamgap.jobs.render import Renderer, finite
 from beamgap.jobs.task import NODE_BYTES, Json, Task
 from beamgap.search.beam import Beam
-from beamgap.search.constraints.tokens import NoRepeat, StartsWith
+from beamgap.search.constraints.start import StartsWith
+from beamgap.search.constraints.tokens import NoRepeat
 from beamgap.search.driver import Job
 from beamgap.search.node import Node
 from beamgap.search.optimum import Optimum
@@ -51,7 +52,7 @@ class SearchTask(Task):
         try:
             yield from self.session.prove(optimum, self.parameters.max_nodes)
         except Timeout:
-            optimum.stopped = "timeout"
+            optimum.stopped = "shutdown" if job.hurried else "timeout"
         job.background = False
         self.tally.update(nodes=optimum.nodes, stopped=optimum.stopped)
         return optimum
@@ -68,31 +69,55 @@ class SearchTask(Task):
     def matches(self, optimum: Optimum, beam: Beam) -> bool | None:
         if optimum.best and (beam.best is None or self.scorer.compare_scores(optimum.best, beam.best) < 0):
             return False
-        return True if optimum.stopped == "proven" else None
+        return True if optimum.best and optimum.stopped == "proven" else None
 
     def warn(self, beams: Sequence[Beam], optimum: Optimum | None) -> list[Node]:
         """Add the warnings that depend on what was found. Returns the prefixes that lack a row."""
         rowless = self.session.rowless(node for beam in beams for kept in beam.kept for node in kept)
         if optimum:
-            found = (node for node in self.session.rowless(optimum.expanded) if node.logprob > -inf)
-            rowless += sorted((node for node in found if self._could_win(node, optimum.best)), key=Node.tokens)
+            dead = (node for node in self.session.rowless(optimum.expanded) if node.logprob > -inf)
+            rowless += sorted((node for node in dead if self._could_win(node, optimum.best)), key=Node.tokens)
         if rowless:
             self.warnings["missing_row"] = (
-                f"The table has no row for {self.name_prefixes(rowless)}, so nothing follows there."
+                f"The table has no row for {self.session.name_rows(rowless)}, so nothing follows there."
             )
-        if (
-            self.session.expects_end
-            and self.model.kind != "table"
-            and any(b.best and b.best.finish == "length" for b in beams)
-        ):
-            self.warnings["truncated"] = (
-                f"The winner was cut off at {self.parameters.max_tokens:,} tokens. Raise `max_tokens`."
-            )
+        winners = [beam.best for beam in beams if beam.best]
+        found = [sequence for beam in beams for sequence in beam.sequences]
+        for sequence in [*found, *([optimum.best] if optimum and optimum.best else [])]:
+            if self._constraints.on_text:
+                self.session.check_spelling(
+                    self._constraints.on_text, sequence.tokens()[: sequence.depth - (sequence.finish == "eos")]
+                )
+            if self._constraints.has_pattern:
+                self.session.check_boundary(self.session.spelling.text(sequence.tokens()))
+        self._warn_truncated(winners, optimum.best if optimum else None)
+        if impossible := [beam for beam in beams if beam.best and beam.best.logprob == -inf]:
+            self._warn_impossible(impossible[-1], optimum)
         return rowless
 
-    def name_prefixes(self, nodes: Sequence[Node]) -> str:
-        return quote_all(
-            self.session.spelling.text([*self.session.history[-20:], *node.tokens()]) for node in dict.fromkeys(nodes)
+    def _warn_truncated(self, winners: list[Node], optimum: Node | None) -> None:
+        longest, alpha = self.parameters.max_tokens, self.parameters.length_penalty
+        cut_off = any(winner.finish == "length" for winner in winners)
+        must_end = self.session.expects_end and self.model.kind != "table"
+        if must_end and cut_off:
+            self.warnings["truncated"] = f"The winner was cut off at {longest:,} tokens. Raise `max_tokens`."
+        elif optimum and optimum.depth == longest and optimum not in winners and not self.tree.rules.needs_end:
+            if alpha > 0 and not cut_off and (must_end or "beam_width" in self.model.defaults):
+                self.warnings["truncated"] = (
+                    f"The optimum runs to the limit of {longest:,} tokens, because the length penalty rewards running "
+                    "on. Read `best` for the text, and send `length_penalty` 0 for a proof."
+                )
+            elif must_end and optimum.finish == "length":
+                self.warnings["truncated"] = f"The optimum was cut off at {longest:,} tokens. Raise `max_tokens`."
+
+    def _warn_impossible(self, beam: Beam, optimum: Optimum | None) -> None:
+        last = next(kept for kept in reversed(beam.kept) if kept and kept[0].logprob > -inf)
+        rows = self.session.name_rows([node for node in last if node.logprob > -inf])
+        missed = optimum and optimum.best and optimum.best.logprob > -inf
+        self.warnings["zero_probability"] = (
+            f"The winner has probability 0, so only the order of its tokens chose it. Every possible path that the "
+            f"beam followed ends at the row for {rows}. "
+            + ("A wider beam can do better, as `optimum` shows." if missed else "Give that row a way to go on.")
         )
 
     def _could_win(self, prefix: Node, best: Node | None) -> bool:

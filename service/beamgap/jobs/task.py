@@ -17,7 +17,16 @@ Json = dict[str, Any]
 NODE_BYTES = 3000
 """A generous measure of an expanded prefix in the search's own objects: its node, row and first children."""
 
-_WARNINGS = ("missing_row", "row_sum", "unused_row", "truncated", "unknown_characters", "word_boundary")
+_WARNINGS = (
+    "missing_row",
+    "row_sum",
+    "unused_row",
+    "truncated",
+    "unknown_characters",
+    "word_boundary",
+    "unknown_token",
+    "zero_probability",
+)
 
 
 def check_source(request: PromptRequest, limits: Settings) -> None:

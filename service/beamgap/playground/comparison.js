@@ -7,6 +7,7 @@ const STOPPED_BY = {
   max_nodes: "it used up `max_nodes`",
   timeout: "it ran out of time",
   memory: "it ran out of memory",
+  shutdown: "the server shut down",
   running: "it was stopped",
 };
 

@@ -12,6 +12,7 @@ from beamgap.search.rows import Row, Search
 from beamgap.search.tree import Tree
 
 Status = Literal["kept", "finished", "pruned"]
+EarlyStopping = bool | Literal["heuristic"]
 
 
 class Frontier(NamedTuple):
@@ -22,20 +23,23 @@ class Frontier(NamedTuple):
 
 
 class Beam:
-    def __init__(self, tree: Tree, width: int, n_best: int = 1, early_stopping: bool = False) -> None:
+    def __init__(self, tree: Tree, width: int, n_best: int = 1, early_stopping: EarlyStopping = False) -> None:
         self.tree = tree
         self.width = width
         self.n_best = n_best
         self.early_stopping = early_stopping
         self.kept: list[list[Node]] = [[tree.root]]  # After each step.
         self.ranks: dict[Node, int] = {}  # Of every node that was kept or finished.
-        self.sequences: list[Node] = []  # The n best that have finished.
-        self._finished_count = 0
+        self._finished: list[Node] = []  # The `width` best, best first.
         self._order = cmp_to_key(tree.scorer.compare)
 
     @property
+    def sequences(self) -> list[Node]:
+        return self._finished[: self.n_best]
+
+    @property
     def best(self) -> Node | None:
-        return self.sequences[0] if self.sequences else None
+        return self._finished[0] if self._finished else None
 
     def run(self, pruned: int = 0, report: Callable[[Frontier], None] | None = None) -> Search[None]:
         """Search to the end, and report each frontier with its first `pruned` pruned candidates."""
@@ -47,11 +51,15 @@ class Beam:
                 report(frontier)
 
     def over(self) -> bool:
-        live = self.kept[-1]
-        if not live or (self.early_stopping and self._finished_count >= self.width):
+        live, finished, scorer = self.kept[-1], self._finished, self.tree.scorer
+        if not live:
             return True
-        full = len(self.sequences) == self.n_best
-        return full and self.tree.scorer.compare_bound(live[0], self.sequences[-1]) > 0
+        if self.early_stopping and len(finished) == self.width:
+            # transformers' heuristic scores the best live prefix as if it ended here.
+            may_improve = self.early_stopping == "heuristic" and scorer.compare_scores(live[0], finished[-1]) < 0
+            if not may_improve:
+                return True
+        return len(finished) >= self.n_best and scorer.compare_bound(live[0], finished[self.n_best - 1]) > 0
 
     def step(self, pruned: int = 0, floor: float = -inf) -> Search[Frontier]:
         """Expand every live prefix, and make one global cut. Candidates under `floor` are not looked at."""
@@ -101,9 +109,8 @@ class Beam:
 
     def _finish(self, node: Node, rank: int) -> None:
         self.ranks[node] = rank
-        self._finished_count += 1
-        insort(self.sequences, node, key=self._order)
-        del self.sequences[self.n_best :]
+        insort(self._finished, node, key=self._order)
+        del self._finished[self.width :]
 
     def _count_before(self, row: Row, rival: Node) -> Search[int]:
         def behind(index: int) -> bool:

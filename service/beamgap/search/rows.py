@@ -20,6 +20,8 @@ class Mask(NamedTuple):
     only: NDArray[np.intp] | None = None
     """Ascending token ids; None stands for the whole vocabulary."""
     never: Collection[int] = ()
+    catch_all: tuple[int, NDArray[np.intp]] | None = None
+    """An end token, and the tokens that would go on. Its probability is to be that of all the others together."""
 
 
 Entry = tuple[int, float, Ratio | None]

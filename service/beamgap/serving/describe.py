@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from beamgap.errors import InvalidRequest
 from beamgap.jobs.decode import Decode
-from beamgap.jobs.parameters import MODEL_NODES, TABLE_NODES
+from beamgap.jobs.parameters import MODEL_NODES, TABLE_NODES, own_defaults
 from beamgap.jobs.task import Json
 from beamgap.serving.catalog import Served
 from beamgap.settings import Settings
@@ -18,11 +18,10 @@ def describe(name: str, served: Served, limits: Settings) -> Json:
         "n_best": 1,
         "max_tokens": 64 if served.kind == "seq2seq" else 16,
         "min_tokens": 0,
-        "length_penalty": 0.0,
         "length_form": "power",
-        "early_stopping": False,
         "no_repeat_ngram_size": None,
         "max_nodes": TABLE_NODES if table else MODEL_NODES,
+        **own_defaults(served.kind, {}),
     }
     longest = model and model.context
     if model:

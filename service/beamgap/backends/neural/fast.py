@@ -15,6 +15,7 @@ from beamgap.backends.neural.hub import HubModel
 from beamgap.backends.neural.linear import Packer
 from beamgap.backends.neural.pool import Piece, Pool
 from beamgap.backends.neural.stack import Network
+from beamgap.backends.neural.tokenizer import HubTokenizer
 from beamgap.backends.text import TextSession
 from beamgap.search.node import Node
 from beamgap.search.rows import Row, Share
@@ -25,7 +26,7 @@ _ENCODED_PER_PASS = 128  # Tokens of sources after which other sources wait for 
 
 class FastModel(HubModel):
     @torch.inference_mode()
-    def __init__(self, model: Any, tokenizer: Any, packer: Packer) -> None:
+    def __init__(self, model: Any, tokenizer: HubTokenizer, packer: Packer) -> None:
         """Consumes `model`'s weights."""
         super().__init__(model, tokenizer)
         rope = getattr(model.config, "rope_parameters", None) or {}

@@ -70,10 +70,19 @@ class Head:
         """Any token that the row wants beyond the `exact` ones is rescored too, with a few that rank near it."""
         count, first = row.wanted - len(row.entries), int(exact[0])
         normaliser = float(logits[first]) - float(scores[first])
-        tokens, row.total = dense.best_tokens(row, scores, count + _MARGIN)
+        mask, end = row.mask(), -1
+        if mask and mask.catch_all:
+            end, going_on = mask.catch_all
+            others = dense.without(scores, going_on)
+            top = torch.from_numpy(others).topk(_RESCORED, sorted=False).indices.numpy()
+            top = top[others[top] > -np.inf]
+            others[top] = self._rescore(hidden[None], torch.from_numpy(top)[None])[0].numpy() - normaliser
+            scores[end] = dense.log_sum(others)
+        tokens, row.total = dense.best_tokens(row, mask, scores, count + _MARGIN)
         values = scores[tokens]
-        if not set(exact.tolist()).issuperset(tokens[:count].tolist()):
-            values = self._rescore(hidden[None], torch.from_numpy(tokens)[None])[0].numpy() - normaliser
+        if not {end, *exact.tolist()}.issuperset(tokens[:count].tolist()):
+            rescored = self._rescore(hidden[None], torch.from_numpy(tokens)[None])[0].numpy() - normaliser
+            values = np.where(tokens == end, values, rescored)
             order = np.lexsort((tokens, -values))
             tokens, values = tokens[order], values[order]
         dense.append(row, tokens[:count].tolist(), values[:count].tolist())

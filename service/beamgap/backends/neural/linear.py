@@ -3,10 +3,12 @@
 The packed operators are private to torch and exist on x86 alone, so they stay in this file.
 """
 
+import logging
 import platform
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor, nn
@@ -15,9 +17,12 @@ from transformers.pytorch_utils import Conv1D
 
 from beamgap import heap
 
+log = logging.getLogger(__name__)
+
 Layer = Callable[[Tensor], Tensor]
 
 _HALF_STEP = 2.0**-25  # Half of float16's smallest step. Only weights near 0 are rounded by less.
+_HALF_RANGE = 60_000
 
 
 @dataclass(frozen=True)
@@ -26,10 +31,22 @@ class Packer:
     lossy: bool = False
     """Store every weight in 16 bits, even where that changes it."""
 
-    @property
+    @cached_property
     def packs(self) -> bool:
         on_x86 = self.device.type == "cpu" and platform.machine().lower() in ("x86_64", "amd64")
-        return on_x86 and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+        if not on_x86 or torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
+            return False
+        try:
+            weight = torch.eye(8)
+            layers = (
+                self._packed(weight, None, True),
+                self._packed(weight, None, False),
+                self.as_it_lies(weight, None),
+            )
+            return all(torch.equal(layer(weight), weight) for layer in layers)
+        except (AttributeError, RuntimeError, TypeError) as error:
+            log.warning("this torch cannot pack weights, so they stay plain float32: %s", error)
+            return False
 
     def halves(self, weight: Tensor) -> bool:
         bound = 32.0 if self.lossy else _HALF_STEP  # Even a lossy weight must not overflow.
@@ -41,12 +58,14 @@ class Packer:
         weight = weight.detach()
         if half is None:
             half = self.halves(weight)
-        if not self.packs:
-            if not (half and self.lossy):
-                weight = weight.to(self.device)
-                return lambda x: functional.linear(x, weight, bias)
-            weight, offset = weight.to(self.device, torch.float16), 0.0 if bias is None else bias
-            return lambda x: functional.linear(x.half(), weight).float() + offset
+        if self.packs:
+            return self._packed(weight, bias, half)
+        if half and self.lossy and weight.norm(dim=1).max() < _HALF_RANGE:
+            return _in_half(weight.to(self.device, torch.float16), bias)
+        weight = weight.to(self.device)
+        return lambda x: functional.linear(x, weight, bias)
+
+    def _packed(self, weight: Tensor, bias: Tensor | None, half: bool) -> Layer:
         if half:
             with warnings.catch_warnings(action="ignore"):  # Deprecated, with no successor for float16.
                 packed = torch.ops.quantized.linear_prepack_fp16(weight.contiguous(), bias)
@@ -81,3 +100,14 @@ class Packer:
         weight = module.get_parameter("weight").detach()
         table = weight.to(self.device, torch.float16 if self.packs and self.halves(weight) else torch.float32)
         return lambda ids: table[ids].float()
+
+
+def _in_half(weight: Tensor, bias: Tensor | None) -> Layer:
+    """T5's activations overflow float16. With each input scaled to length 1, no output exceeds its weights' length."""
+
+    def layer(x: Tensor) -> Tensor:
+        length = torch.linalg.vector_norm(x, dim=-1, keepdim=True).clamp_(min=1e-30)
+        y = functional.linear((x / length).half(), weight).float().mul_(length)
+        return y if bias is None else y.add_(bias)
+
+    return layer

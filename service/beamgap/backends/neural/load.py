@@ -2,24 +2,16 @@
 
 import gc
 import logging
-from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import torch
-from safetensors import safe_open
-from transformers import (
-    MODEL_FOR_CAUSAL_LM_MAPPING,
-    MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING,
-    AutoConfig,
-    AutoTokenizer,
-    GenerationConfig,
-)
-from transformers.utils.hub import cached_file
 
 from beamgap import heap
 from beamgap.backends.dense import Floats
+from beamgap.backends.neural.checkpoint import Checkpoint
 from beamgap.backends.neural.fast import FastModel
-from beamgap.backends.neural.hub import HubModel, SlowModel, decoder_start, plain_logprobs
+from beamgap.backends.neural.hub import HubModel, SlowModel, hub_tokenizer
 from beamgap.backends.neural.linear import Packer
 from beamgap.search.node import Node
 from beamgap.search.rows import Row, Share
@@ -37,12 +29,17 @@ def load(source: str, device: str = "cpu", precision: str = "float32", threads: 
     if threads:
         torch.set_num_threads(threads)
     packer = Packer(torch.empty(0, device=device).device, lossy=precision == "float16")
-    model = _read(source)
-    tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+    checkpoint = Checkpoint(source)
+    tokenizer, model = checkpoint.tokenizer(), checkpoint.model()
     text = (tokenizer(_TEXT, add_special_tokens=False)["input_ids"] * 9)[:9]
+    vocabulary = hub_tokenizer(model, tokenizer)
+    slow = SlowModel(model, vocabulary)
+    expected = _plain_rows(slow, text)
+    if slow.kind == "causal":
+        _check_causal(model, text)
+    del slow
     try:
-        expected = _plain_rows(model, text)
-        fast = FastModel(model, tokenizer, packer)
+        fast = FastModel(model, vocabulary, packer)
         _check(fast, text, expected, 0.25 if packer.lossy else 1e-3)
     except Exception as error:
         log.warning("%s runs on the slow path, in float32 and with no cache: %s", source, error)
@@ -52,40 +49,28 @@ def load(source: str, device: str = "cpu", precision: str = "float32", threads: 
         del model  # Its weights are packed or spent, and modules hold reference cycles.
         gc.collect()
         heap.trim()
-    return SlowModel(_read(source), tokenizer, packer.device)
+    return SlowModel(Checkpoint(source).model().to(packer.device), vocabulary)
 
 
-def _read(source: str) -> Any:
-    config = AutoConfig.from_pretrained(source, trust_remote_code=False)
-    classes = MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING if config.is_encoder_decoder else MODEL_FOR_CAUSAL_LM_MAPPING
-    if type(config) not in classes:
-        raise ValueError(f"a {config.model_type} model does not generate text")
-    architecture: Any = classes[type(config)]
-    name: str | None = source
-    options: dict[str, Any] = {"config": config, "dtype": torch.float32, "trust_remote_code": False}
-    # transformers maps a checkpoint into memory, where all of it would stay beside the packed copy.
-    # Tensors that are read in can be freed one by one.
-    with suppress(OSError):
-        if file := cached_file(source, "model.safetensors"):
-            options["generation_config"] = GenerationConfig.from_pretrained(source)
-            name, options["state_dict"] = None, _read_tensors(file)
-    model, report = architecture.from_pretrained(name, output_loading_info=True, **options)
-    if missing := report["missing_keys"]:
-        raise ValueError(f"the checkpoint lacks {min(missing)}, so it is not a text generator")
-    return model.eval().requires_grad_(False)
+def _plain_rows(model: SlowModel, text: list[int]) -> Floats:
+    session = model.open(text[:_PROMPT], None)
+    prefixes = [[*session.history, *(text[place] for place in places)] for batch in _PASSES for places in batch]
+    try:
+        rows = model.logprobs(prefixes, [session.source] * len(prefixes))
+    except Exception as error:
+        raise ValueError(f"its first forward pass raised {type(error).__name__}: {error}") from error
+    if np.isnan(rows).any():
+        raise ValueError("its first forward pass gave NaN")
+    return rows
 
 
-def _read_tensors(file: str) -> dict[str, torch.Tensor]:
-    with safe_open(file, framework="pt", backend="pread") as checkpoint:
-        tensors = ((key, checkpoint.get_tensor(key)) for key in checkpoint.keys())  # noqa: SIM118
-        return {key: tensor.float() if tensor.is_floating_point() else tensor for key, tensor in tensors}
-
-
-def _plain_rows(model: Any, text: list[int]) -> Floats:
-    prompt, seq2seq = text[:_PROMPT], model.config.is_encoder_decoder
-    history = [decoder_start(model.generation_config)] if seq2seq else prompt
-    prefixes = [[*history, *(text[place] for place in places)] for batch in _PASSES for places in batch]
-    return plain_logprobs(model, prefixes, [prompt if seq2seq else []] * len(prefixes), torch.device("cpu"))
+@torch.inference_mode()
+def _check_causal(model: Any, text: list[int]) -> None:
+    """A model that looks ahead, as XLNet does, has no probability of the next token to give."""
+    other = next((token for token in text if token != text[-1]), text[-1])
+    rows = model(input_ids=torch.tensor([text, [*text[:-1], other]]), use_cache=False).logits[:, :-1].log_softmax(-1)
+    if (rows[0] - rows[1]).nan_to_num().abs().max() > 2e-3:
+        raise ValueError(f"a {model.config.model_type} model reads ahead, so it cannot generate from left to right")
 
 
 def _check(model: FastModel, text: list[int], expected: Floats, tolerance: float) -> None:

@@ -1,34 +1,29 @@
-"""A Hugging Face tokenizer, and the bytes that each of its tokens adds to a text."""
+"""A Hugging Face tokenizer: prompts, chats and outputs as tokens."""
 
-import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from jinja2 import TemplateError
-from transformers.convert_slow_tokenizer import bytes_to_unicode
 
+from beamgap.backends.neural.pieces import adds_space, read_spelling
 from beamgap.errors import InvalidRequest, quote
-from beamgap.search.spelling import Spelling, readable
 from beamgap_schemas import Message
 
-_ONE_BYTE = re.compile(r"<0x([0-9A-F]{2})>")
+_SAID = "1 2 3"  # A message that no template changes.
 
 
 class HubTokenizer:
     def __init__(self, tokenizer: Any, size: int, ends: list[int], start: int | None, seq2seq: bool) -> None:
         """`size` is the output layer's, which may exceed the vocabulary. `start` begins an empty prompt."""
         self._tokenizer, self._start = tokenizer, start
-        added = tokenizer.added_tokens_decoder
-        special = {*tokenizer.all_special_ids, *(token for token in added if added[token].special)}
-        self._special = tokenizer.convert_ids_to_tokens(sorted(special))
-        known = min(size, len(tokenizer))
-        spelt = tokenizer.convert_ids_to_tokens(list(range(known))) + [None] * (size - known)
-        pieces = self._pieces([name or "" for name in spelt], added)
-        pieces = [b"" if token in special else piece for token, piece in enumerate(pieces)]
-        names = [readable(piece) or spelt[token] or f"<{token}>" for token, piece in enumerate(pieces)]
-        # SentencePiece puts a space before every text. An encoder-decoder's output drops it again.
-        self._adds_space = b"".join(pieces[token] for token in self._encode(["a"])[0] if token < size) == b" a"
-        self.spelling = Spelling(names, pieces, ends, b" " if seq2seq and self._adds_space else b"")
+        self.spelling = read_spelling(tokenizer, size, ends, seq2seq)
+        self.context: int = tokenizer.model_max_length if tokenizer.model_max_length < 10**9 else 2048
+        self._adds_space = adds_space(tokenizer, self.spelling)
+        chats = self._sample_chats() if tokenizer.chat_template else []
+        self._reserved = {**self.spelling.special, **self._written_by_template(chats)}
+        closing = self._encode([chats[0].rpartition(_SAID)[2]])[0] if chats else []
+        self.turn_end = next((token for token in closing if token in ends), None)
 
     def encode_prompt(self, text: str) -> tuple[list[int], bool]:
         tokenizer = self._tokenizer
@@ -44,15 +39,21 @@ class HubTokenizer:
     def encode_chat(self, messages: list[Message]) -> tuple[str, list[int]]:
         if not self._tokenizer.chat_template:
             raise InvalidRequest(["messages"], "This model has no chat template. Send `prompt` instead.")
-        for index, message in enumerate(messages):
-            if forged := next((name for name in self._special if name in message.content), None):
+        contents = [message.content for message in messages]
+        # By its id too, because a tokenizer may read another spelling, such as capitals, as the same token.
+        names = {token: name for name, token in self._reserved.items() if token != self._tokenizer.unk_token_id}
+        for index, (content, tokens) in enumerate(zip(contents, self._encode(contents), strict=True)):
+            spelt = (name for name in self._reserved if name in content)
+            if forged := next(spelt, None) or next(filter(None, map(names.get, tokens)), None):
                 detail = f"A message cannot hold the special token {quote(forged)}. Remove it, or send a raw `prompt`."
                 raise InvalidRequest(["messages", index, "content"], detail)
+        goes_on = messages[-1].role == "assistant"
         chat = [message.model_dump() for message in messages]
         try:
-            text = self._tokenizer.apply_chat_template(chat, add_generation_prompt=True, tokenize=False)
-        except TemplateError as error:
-            raise InvalidRequest(["messages"], f"The model's chat template refuses this chat: {error}") from None
+            text = self._render(chat, add_generation_prompt=not goes_on, continue_final_message=goes_on)
+        except (TemplateError, ValueError) as error:
+            cause = str(error).partition(" This can happen")[0][:300]  # The rest would echo the chat.
+            raise InvalidRequest(["messages"], f"The model's chat template refuses this chat: {cause}") from None
         return text, self._encode([text])[0]
 
     def encode_outputs(self, texts: Sequence[str]) -> list[list[int]]:
@@ -67,21 +68,24 @@ class HubTokenizer:
         tokens: list[list[int]] = self._tokenizer(texts, **options)["input_ids"] if texts else []
         return tokens
 
-    def _pieces(self, spelt: list[str], added: dict[int, Any]) -> list[bytes]:
-        tokenizer = self._tokenizer
-        if "ByteLevel" in repr(getattr(getattr(tokenizer, "backend_tokenizer", None), "decoder", None)):
-            byte_of = {character: byte for byte, character in bytes_to_unicode().items()}
-            return [
-                name.encode() if token in added else bytes(byte_of[character] for character in name)
-                for token, name in enumerate(spelt)
-            ]
-        # Other decoders treat a text's two ends specially, so each token is read between two others.
-        read, anchor = tokenizer.convert_tokens_to_string, tokenizer.tokenize("a")
-        before = read(anchor)
-        after = read(anchor * 2).removeprefix(before)
-        return [
-            bytes.fromhex(byte[1])
-            if (byte := _ONE_BYTE.fullmatch(name))
-            else read([*anchor, name, *anchor]).removeprefix(before).removesuffix(after).encode()
-            for name in spelt
-        ]
+    def _render(self, chat: list[dict[str, str]], **options: bool) -> str:
+        return str(self._tokenizer.apply_chat_template(chat, tokenize=False, **options))
+
+    def _sample_chats(self) -> list[str]:
+        """As many as the template takes. The first ends with the assistant's turn."""
+        chats = []
+        for roles in (["user", "assistant"], ["system", "user", "assistant", "user"], ["user"]):
+            with suppress(TemplateError):
+                chat = [{"role": role, "content": _SAID} for role in roles]
+                chats.append(self._render(chat, add_generation_prompt=roles[-1] == "user"))
+        return chats
+
+    def _written_by_template(self, chats: list[str]) -> dict[str, int]:
+        """Many a template marks its turns with added tokens that are not flagged as special."""
+        source, written = str(self._tokenizer.chat_template or ""), "".join(chats).replace(_SAID, " ")
+        return {
+            name: token
+            for name, token in self._tokenizer.get_added_vocab().items()
+            # White space is anybody's to write, and a plain word in the template's source may be its code.
+            if name.strip() and (name in written or (name in source and not name.strip().isalnum()))
+        }

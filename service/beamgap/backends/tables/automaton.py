@@ -62,6 +62,10 @@ class Automaton(ABC):
         """The length of the longest sequence from `state`, if there is a longest."""
         return None
 
+    def key_length(self, state: int, length: int) -> int:
+        """How many of a sequence's `length` tokens make the key of its row, or of the row that it lacks."""
+        return min(length, 1)
+
 
 class Prefixes(Automaton):
     def __init__(self, trie: Trie, rows: dict[int, Distribution]) -> None:
@@ -78,19 +82,28 @@ class Prefixes(Automaton):
             level = [child for at in level for token, child in self._children[at].items() if token not in ends]
         return depth
 
+    def key_length(self, state: int, length: int) -> int:
+        return length
+
 
 class Transitions(Automaton):
     """A state is the longest end of the sequence that starts a key, and has the longest key's row."""
 
-    def __init__(self, trie: Trie, rows: dict[int, Distribution]) -> None:
+    def __init__(self, trie: Trie, rows: dict[int, Distribution], key_lengths: dict[int, int]) -> None:
         self._trie = trie
         inherited: list[Distribution | None] = [None] * len(trie.children)
+        self._key_lengths = [0] * len(trie.children)
         for state in trie.link()[1:]:
-            inherited[state] = rows.get(state) or inherited[trie.links[state]]
+            link = trie.links[state]
+            inherited[state] = rows.get(state) or inherited[link]
+            self._key_lengths[state] = key_lengths.get(state, self._key_lengths[link])
         self.rows = [rows.get(0), *inherited[1:]]
 
     def step(self, state: int, token: int) -> int:
         return self._trie.follow(max(state, 0), token) or DEAD
+
+    def key_length(self, state: int, length: int) -> int:
+        return self._key_lengths[max(state, 0)] or min(length, 1)
 
 
 class Matrix(Automaton):

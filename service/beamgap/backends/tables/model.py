@@ -10,8 +10,10 @@ from beamgap.backends.tables.automaton import DEAD
 from beamgap.backends.tables.graph import Graph
 from beamgap.backends.tables.reader import CompiledTable
 from beamgap.backends.tables.solver import Solver
-from beamgap.errors import InvalidRequest, Place, quote, quote_all
+from beamgap.errors import MAX_PLACES, InvalidRequest, Place, quote, quote_all
 from beamgap.search.constraints.rules import Constraint
+from beamgap.search.constraints.start import StartsWith, exactly
+from beamgap.search.constraints.stop import Stop
 from beamgap.search.constraints.tokens import BannedRuns
 from beamgap.search.node import Node
 from beamgap.search.optimum import Optimum
@@ -76,6 +78,7 @@ class TableSession(Session):
         self._table = table = model.table
         self._automaton = table.automaton
         self._strangers: dict[str, int] = {}
+        self._unoffered: set[int] = set()
         self._states: dict[Node, int] = {}
         self.prompt = prompt or table.context
         self.history = self._ids(self._written(prompt)) if prompt else []
@@ -112,17 +115,40 @@ class TableSession(Session):
             raise InvalidRequest(place, "A table's tokens have no ids. Send a text, or a list of tokens.")
         return self._ids(words)
 
-    def ban(self, phrases: Sequence[str]) -> Constraint:
+    def ban(self, phrases: Sequence[str], stop: Stop | None) -> Constraint:
         runs = self.spell(phrases, lambda index: ("banned", index))
         if [] in runs:
             raise InvalidRequest(["banned", runs.index([])], "This phrase holds no token.")
+        self.check_offered(runs)
         return BannedRuns(runs)
+
+    def force(self, start: str) -> tuple[Constraint, int]:
+        [tokens] = self.spell([start], lambda _: ["starts_with"])
+        return StartsWith(exactly(tokens), self.spelling.text(tokens)), len(tokens)
+
+    def check_offered(self, runs: Iterable[Sequence[int]]) -> None:
+        self._unoffered |= {token for run in runs for token in run if token >= self._table.words.offered}
+        if self._unoffered:
+            names = quote_all(self.spelling.names[token] for token in sorted(self._unoffered))
+            self.warnings["unknown_token"] = f"No row of the table offers {names}. Check the spelling and the case."
 
     def future(self, node: Node) -> Hashable:
         return self._state(node)
 
     def rowless(self, nodes: Iterable[Node]) -> list[Node]:
         return [node for node in nodes if self._automaton.row(self._state(node)) is None]
+
+    def name_rows(self, nodes: Iterable[Node]) -> str:
+        if self._table.shape == "steps":
+            return f"step {len(self.history) + min(node.depth for node in nodes) + 1:,}"
+        keys: dict[str, None] = {}
+        for node in nodes:
+            size = self._automaton.key_length(self._state(node), len(self.history) + node.depth)
+            tokens = [*self.history[-size:], *node.tokens(size)][-size:] if size else []
+            keys[self.spelling.text(tokens)] = None
+            if len(keys) > MAX_PLACES:
+                break
+        return quote_all(keys)
 
     def prove(self, optimum: Optimum, budget: int) -> Search[None]:
         rules = optimum.tree.rules

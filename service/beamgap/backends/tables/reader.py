@@ -6,9 +6,9 @@ from itertools import chain
 from typing import Any
 
 from beamgap.backends.tables.automaton import Automaton, Distribution, Matrix, Prefixes, Steps, Transitions
-from beamgap.backends.tables.values import ValueReader
+from beamgap.backends.tables.values import RowTooLarge, ValueReader
 from beamgap.backends.tables.words import Words
-from beamgap.errors import MAX_PLACES, InvalidRequest, Place, check_limit, pointer, quote
+from beamgap.errors import MAX_PLACES, InvalidRequest, LimitExceeded, Place, check_limit, pointer, quote
 from beamgap.search.spelling import split
 from beamgap.search.trie import Trie
 from beamgap.settings import Settings
@@ -41,6 +41,7 @@ class CompiledTable:
         self.short_rows: list[str] = []  # Pointers to rows that sum to less than 0.98.
         self.unoffered: dict[str, set[int]] = {}  # The tokens of each `transitions` key that no row offers.
         self.orphans: dict[str, list[int]] = {}  # The `prefixes` keys that no row leads to.
+        self._table = table
         self._limits = limits
         self._values = ValueReader(table.values or "probabilities", limits)
         self._faults: list[InvalidRequest] = []
@@ -59,6 +60,7 @@ class CompiledTable:
             self._read_keyed(table, rows)
         else:
             self._read_listed(table, table.vocabulary, rows)
+        del self._table  # It is as large as its compiled form.
 
     def _read_keyed(self, table: Table, rows: dict[str, dict[str, Any]]) -> None:
         def locate(word: str) -> Place:
@@ -68,21 +70,22 @@ class CompiledTable:
         trie, ids = Trie(), words.ids
         by_state: dict[int, Distribution] = {}
         keys: dict[int, str] = {}
+        key_lengths: dict[int, int] = {}
         for key in sorted(rows):  # So that no message depends on the order of the keys.
             place = ("table", self.shape, key)
             tokens = [words.add(word) for word in split(key, self._separator)]
             state = trie.add(tokens)
             if keys.setdefault(state, key) != key:
                 raise InvalidRequest(place, f"This key and {quote(keys[state])} are the same tokens. Keep one.")
-            row = rows[key]
+            row, key_lengths[state] = rows[key], len(tokens)
             names = sorted(row)
             columns = {ids[name]: index for index, name in enumerate(names)}
-            by_state[state] = self._read_row(columns, [row[name] for name in names], place, names)
+            by_state[state] = self._read_row(columns, [row[name] for name in names], place, names, tokens)
             if len(words.names) > words.offered and self.shape == "transitions":
                 self.unoffered[key] = {token for token in tokens if token >= words.offered}
         self._raise_faults()
         if self.shape == "transitions":
-            self.automaton = Transitions(trie, by_state)
+            self.automaton = Transitions(trie, by_state, key_lengths)
             return
         self.automaton = Prefixes(trie, by_state)
         led_to = {c for at, row in by_state.items() for token, c in trie.children[at].items() if token in row.columns}
@@ -100,7 +103,11 @@ class CompiledTable:
             raise InvalidRequest(["table", "matrix"], detail)
         words = self._read_words(table, vocabulary, lambda word: ("table", "vocabulary", vocabulary.index(word)))
         columns = dict(sorted((words.ids[word], index) for index, word in enumerate(vocabulary)))
-        read = [self._read_row(columns, row, ("table", self.shape, at), range(size)) for at, row in enumerate(rows)]
+        follows = [[words.ids[word]] for word in vocabulary] if self.shape == "matrix" else [[]] * len(rows)
+        read = [
+            self._read_row(columns, row, ("table", self.shape, at), range(size), follows[at])
+            for at, row in enumerate(rows)
+        ]
         start = None if table.start is None else self._read_row(columns, table.start, ("table", "start"), range(size))
         self._raise_faults()
         if self.shape == "steps":
@@ -115,26 +122,53 @@ class CompiledTable:
         return self.words
 
     def _read_row(
-        self, columns: dict[int, int], raw: list[Any], place: Place, keys: Sequence[str | int]
+        self,
+        columns: dict[int, int],
+        raw: list[Any],
+        place: Place,
+        keys: Sequence[str | int],
+        follows: Sequence[int] = (),
     ) -> Distribution:
-        """A faulty row is noted and passed over, so that one reply can name many."""
+        """The row after the tokens `follows`. A faulty one is noted and passed over, so one reply can name many."""
         self.entries += len(raw)
         try:
             if len(raw) != len(columns):
                 detail = f"This row has {len(raw):,} values, and needs one for each of the {len(columns):,} tokens."
+                if len(raw) > len(columns) and self._values.kind != "counts" and any(_is_tail(value) for value in raw):
+                    detail += " A decimal comma splits a number in two, so write 0.45 and not 0,45."
                 raise InvalidRequest(place, detail)
             values, plain = self._values.row(raw, place, keys)
             total, short = self._values.total(values, place)
         except InvalidRequest as fault:
+            if isinstance(fault, RowTooLarge) and not self._faults:
+                self._check_transposed()
             self._faults.append(fault)
             if len(self._faults) == MAX_PLACES:
                 self._raise_faults()
             return Distribution({}, [], True, 1)
-        if short:
+        if short and not any(token in self.ends for token in follows):  # Nothing follows an end token.
             self.short_rows.append(pointer(place))
         return Distribution(columns, values, plain, total, self.exact)
+
+    def _check_transposed(self) -> None:
+        """Normalising the rows of a transposed table, as `counts` would, gives a wrong answer with a proof."""
+        rows = getattr(self._table, self.shape)
+        cells = (row.items() for key, row in rows.items() if key) if isinstance(rows, dict) else map(enumerate, rows)
+        if self.shape != "steps" or len(rows) == len(rows[0]):
+            sums = [total for total in self._values.column_sums(cells) if total]
+            if len(sums) > 1 and all(abs(total - 1) <= 0.0201 for total in sums):
+                raise InvalidRequest(
+                    ["table", self.shape],
+                    "This table looks transposed: its columns sum to 1, and its rows do not. A row must hold the "
+                    'probabilities of what comes next. Swap rows and columns; in pandas, use `orient="index"`.',
+                )
 
     def _raise_faults(self) -> None:
         if self._faults:
             first, *others = (fault.faults[0] for fault in self._faults)
-            raise type(self._faults[0])(*first, others)
+            raise (LimitExceeded if isinstance(self._faults[0], LimitExceeded) else InvalidRequest)(*first, others)
+
+
+def _is_tail(value: Any) -> bool:
+    """Whether this could be the 45 of 0,45."""
+    return type(value) is int and value > 1

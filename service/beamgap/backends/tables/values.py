@@ -5,10 +5,13 @@ a row of numbers is checked and sorted as it is, and a million of them cost no e
 """
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
+from itertools import chain
 from math import fsum, gcd, inf, isfinite
 from typing import Any
 
@@ -48,6 +51,10 @@ def weigh(value: Value, total: Total) -> tuple[float, Ratio]:
     return log_ratio(ratio), ratio
 
 
+class RowTooLarge(InvalidRequest):
+    """A row of probabilities sums to more than 1."""
+
+
 class ValueReader:
     def __init__(self, kind: str, limits: Settings) -> None:
         self.kind = kind
@@ -82,12 +89,20 @@ class ValueReader:
             excess = _exact_sum(values, place) - 1
             over, under = 50 * excess > 1, 50 * excess < -1
         if over:
-            raise InvalidRequest(
+            raise RowTooLarge(
                 place,
                 f"This row sums to {total:.12g}, and probabilities may sum to 1.02 at most. Set `values` to "
                 '"counts" to normalise each row, or to "weights" to take them as they are.',
             )
         return 1, under
+
+    def column_sums(self, rows: Iterable[Iterable[tuple[str | int, Any]]]) -> list[float]:
+        """Of rows given as (column, value). What is not a value counts as 0."""
+        sums: defaultdict[str | int, float] = defaultdict(float)
+        for column, raw in chain.from_iterable(rows):
+            with suppress(InvalidRequest):
+                sums[column] += float(self._value(raw, ()))
+        return list(sums.values())
 
     def _value(self, raw: Any, place: Place) -> Value:
         if raw is None and self.kind == "logprobs":

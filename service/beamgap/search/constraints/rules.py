@@ -17,17 +17,19 @@ class Constraint:
 
     name: ClassVar[str]
     """The request's field."""
-    inspects: ClassVar[bool] = False
+    inspects = False
     """Whether `advance` may refuse a token that `mask` lets through."""
+    is_pattern: ClassVar[bool] = False
+    """Whether a match that could go on is ended by any token that `mask` leaves out."""
     start: Any
 
     def mask(self, state: Any) -> Mask:
         """What may follow. End tokens need not be in `only`: `may_end` decides on them."""
         return Mask()
 
-    def closing_mask(self, state: Any) -> Mask:
-        """What may follow as the last token. It may be narrower than `mask`, and dearer."""
-        return self.mask(state)
+    def narrow(self, state: Any, mask: Mask) -> Mask:
+        """The part of `mask` that may follow as the last token, where working that out is worth its cost."""
+        return mask
 
     def advance(self, state: Any, token: int) -> Any:
         """The state after a token that is no end token, or None to refuse it."""
@@ -74,25 +76,28 @@ class Rules:
             return Mask(np.array([self.first_token]))
         ends = self.spelling.ends
         never = {*self.suppressed, *(self.suppressed_at_start if node.depth == forced else ())}
-        only = None
+        only = catch_all = None
         # A second look at the last step means that the likeliest tokens could not end the text.
         closing = row.entries and node.depth + 1 == self.max_tokens and not self.stop
         for constraint, state in zip(self.constraints, node.state, strict=False):
-            if constraint.inspects and self.stop:
-                continue  # A stop string may cut off the very text that this mask objects to.
-            mask = constraint.closing_mask(state) if closing else constraint.mask(state)
+            mask = constraint.mask(state)
+            if constraint.is_pattern and ends and not self.needs_end and mask.only is not None:
+                # After a raw prompt a number ends at a comma or a space, and hardly ever at the end of the document.
+                catch_all, ends = (ends[0], mask.only), ends[:1]
+            if closing:
+                mask = constraint.narrow(state, mask)
             never.update(mask.never)
             if mask.only is not None:
                 only = mask.only if only is None else np.intersect1d(only, mask.only, assume_unique=True)
         if self.needs_end and node.depth + 1 == self.max_tokens:
             only = np.empty(0, np.intp)
         if early or not self._may_end(node.state):
-            never.update(ends)
-        elif only is not None:
+            return Mask(only, never.union(ends))
+        if only is not None:
             for end in ends:
                 if (place := only.searchsorted(end)) == len(only) or only[place] != end:
                     only = np.insert(only, place, end)
-        return Mask(only, never)
+        return Mask(only, never, catch_all)
 
     def advance(self, node: Node, token: int) -> tuple[tuple[Any, ...], Finish | None] | None:
         """The state after a token that the mask allows, and whether it completes the sequence.

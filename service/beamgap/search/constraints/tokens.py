@@ -58,29 +58,6 @@ class BannedRuns(Constraint):
         return self._trie.follow(state, token)
 
 
-class StartsWith(Constraint):
-    """The state counts the forced tokens that have been written."""
-
-    name = "starts_with"
-    start = 0
-
-    def __init__(self, tokens: Sequence[int], text: str) -> None:
-        self._tokens = tokens
-        self._text = text
-
-    def mask(self, state: int) -> Mask:
-        return Mask() if self.may_end(state) else Mask(np.array([self._tokens[state]]))
-
-    def advance(self, state: int, token: int) -> int:
-        return min(state + 1, len(self._tokens))
-
-    def may_end(self, state: int) -> bool:
-        return state == len(self._tokens)
-
-    def accepts(self, text: str) -> bool:
-        return text.startswith(self._text)
-
-
 class Choices(Constraint):
     """The choices are sorted, so a state is a depth and the range of those that still match."""
 

@@ -4,19 +4,31 @@ import codecs
 import re
 import unicodedata
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
+from typing import NamedTuple
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 
+from beamgap.search.constraints import stop
 from beamgap.search.constraints.rules import Constraint
 from beamgap.search.rows import Mask
 from beamgap.search.spelling import Spelling
 
-State = tuple[str, bytes]
-"""The end of the text, and the bytes of a character that is not whole yet."""
-
+# Unicode's word-break classes leave out the scripts that are written without spaces, such as Chinese and Thai.
+_LETTER = regex.compile(r"[\p{WB=ALetter}\p{WB=Hebrew_Letter}\p{WB=Numeric}\p{WB=ExtendNumLet}]")
+_MARK = regex.compile(r"[\p{Mn}\p{Mc}--\p{Variation_Selector}]", regex.V1)
+_UNSPACED_MARK = regex.compile(r"[\p{Line_Break=SA}\u3099\u309a]")
 _EDGE = "\ud800"  # Stands for the start or the end of the text. No request can hold it.
+
+
+class State(NamedTuple):
+    tail: str
+    """The end of the text: enough to hold a word, and the character before it."""
+    pending: bytes
+    """The bytes of a character that is not whole yet."""
+    stop: stop.State | None
 
 
 class BannedWords(Constraint):
@@ -24,51 +36,67 @@ class BannedWords(Constraint):
 
     name = "banned"
     inspects = True
-    start: State = (_EDGE, b"")
 
-    def __init__(self, words: Sequence[str], spelling: Spelling) -> None:
-        self._spelling = spelling
-        self._longest = max(map(len, words))
+    def __init__(self, words: Sequence[str], spelling: Spelling, stop: stop.Stop | None) -> None:
+        self._spelling, self._stop = spelling, stop
+        self.start = State(_EDGE, b"", stop.start if stop else None)
+        forms = {form for word in words for form in (word, *(unicodedata.normalize(f, word) for f in ("NFC", "NFD")))}
+        self._longest = max(map(len, forms))
         # Filed by first character, so a thousand words cost little more than one.
         groups: dict[str, list[str]] = {}
-        for word in words:
-            groups.setdefault(word[0], []).append(word)
-        starts = (("(?<!\\w)" if _joins(first) else "") + re.escape(first) for first in groups)
-        self._starts = re.compile("|".join(starts))
-        self._rests = {first: self._compile(group) for first, group in groups.items()}
+        for form in forms:
+            groups.setdefault(form[0], []).append(form)
+        self._groups = {first: tuple(group) for first, group in groups.items()}
+        self._firsts = re.compile("|".join(map(re.escape, groups)))
 
     def mask(self, state: State) -> Mask:
         """After a banned word most tokens are refused, far too many to test one by one."""
-        return Mask() if state[1] or self.may_end(state) else Mask(_word_continuations(self._spelling))
+        if self._stop or state.pending or self.may_end(state):  # A stop string may yet cut the word off.
+            return Mask()
+        return Mask(_word_continuations(self._spelling))
 
     def advance(self, state: State, token: int) -> State | None:
-        tail, pending = state
-        pending += self._spelling.pieces[token]
+        pending = state.pending + self._spelling.pieces[token]
         added, used = codecs.utf_8_decode(pending, "replace", False)
-        text = tail + added
-        return None if self._holds(text) else (text[-self._longest - 1 :], pending[used:])
+        text, pending = state.tail + added, pending[used:]
+        stop_state, undecided = None, 0
+        if self._stop and state.stop and (stop_state := self._stop.advance(state.stop, token)):
+            # A word inside a stop string is not in the text, so what may be one's start is judged later.
+            size = self._stop.undecided(stop_state) - len(pending)
+            undecided = len(text.encode(errors="replace")[-size:].decode(errors="ignore")) if size > 0 else 0
+        if self._holds(text, len(text) - max(undecided, 1)):
+            return None
+        return State(text[-self._longest - undecided - 1 :], pending, stop_state)
 
     def may_end(self, state: State) -> bool:
-        return not self._holds(state[0] + state[1].decode(errors="replace") + _EDGE)
+        text = state.tail + state.pending.decode(errors="replace")
+        return not self._holds(text + _EDGE, len(text))
 
     def accepts(self, text: str) -> bool:
-        return not self._holds(_EDGE + text + _EDGE)
+        return not self._holds(_EDGE + text + _EDGE, 1 + len(text))
 
-    def _holds(self, text: str) -> bool:
-        """The first character is there only to tell whether a word can start after it."""
-        return any(self._rests[start[0]].match(text, start.start()) for start in self._starts.finditer(text, 1))
+    def _holds(self, text: str, end: int) -> bool:
+        """Whether `text[1:end]` holds a whole banned word. The characters on each side only tell its edges."""
+        for first in self._firsts.finditer(text, 1, end):
+            at, words = first.start(), self._groups[first[0]]
+            if text.startswith(words, at, end) and _is_edge(text[at - 1], text[at]):
+                found = (at + len(word) for word in words if text.startswith(word, at, end))
+                if any(_is_edge(text[after - 1], text[after]) for after in found):
+                    return True
+        return False
 
-    @staticmethod
-    def _compile(words: list[str]) -> re.Pattern[str]:
-        return re.compile("|".join(re.escape(word) + ("\\W" if _joins(word[-1]) else "") for word in words))
+
+@lru_cache(maxsize=4096)
+def _is_edge(before: str, after: str) -> bool:
+    """Whether a word can end, or start, between two characters."""
+    if _MARK.match(after):  # An accent or a vowel sign belongs to its letter, in any script.
+        return not (before.isalnum() or _MARK.match(before))
+    spaced = _LETTER.match(before) or (_MARK.match(before) and not _UNSPACED_MARK.match(before))
+    return not (spaced and _LETTER.match(after))
 
 
 @cache
 def _word_continuations(spelling: Spelling) -> NDArray[np.intp]:
     """The tokens that do not plainly start with a character that ends a word."""
-    return np.flatnonzero([not re.match(r"[^\w\ufffd]", piece.decode(errors="replace")) for piece in spelling.pieces])
-
-
-def _joins(character: str) -> bool:
-    """Whether a neighbouring letter makes this part of a longer word. Not so in scripts without spaces."""
-    return bool(re.match(r"\w", character)) and unicodedata.east_asian_width(character) != "W"
+    firsts = (piece.decode(errors="replace")[:1] for piece in spelling.pieces)
+    return np.flatnonzero([first in ("", "\ufffd") or not _is_edge("a", first) for first in firsts])
