@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: serve test lint bench soak openapi constraints
+.PHONY: serve test test-quick lint bench soak openapi constraints
 
 serve: .venv/.torch ## Run the server. Pass flags as ARGS="--port 9000".
 	$(BIN)/beamgap serve $(ARGS)
 
 test: .venv/.dev ## Run every test. Pass pytest's flags as ARGS="-k tables".
 	$(BIN)/pytest $(ARGS)
+
+test-quick: .venv/.dev ## The search, the rules, tables and scheduling: no model, no server.
+	$(BIN)/pytest tests/search tests/rules tests/tables tests/runtime/test_scheduler.py $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -18,7 +21,7 @@ lint: .venv/.dev
 bench: .venv/.bench ## Measure against the peers. Choose parts as ARGS="grid matrix".
 	$(BIN)/python -m benchmarks $(ARGS)
 
-soak: .venv/.torch ## Ten minutes of mixed requests at twice capacity.
+soak: .venv/.torch ## Ten minutes of mixed requests at twice capacity, then odd ones near the limits.
 	$(BIN)/python -m benchmarks.soak $(ARGS)
 
 openapi: .venv/.torch ## Rewrite openapi.json after a change to the routes or the schemas.

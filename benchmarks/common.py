@@ -4,7 +4,7 @@ import json
 import time
 from statistics import median
 
-from beamgap.serving.machine import usable_cpus
+from beamgap.runtime.machine import usable_cpus
 
 THREADS = usable_cpus()
 GPT2, SMOL, T5 = "openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct", "google-t5/t5-small"

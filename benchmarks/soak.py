@@ -16,6 +16,7 @@ import orjson
 import psutil
 
 from beamgap.settings import Settings
+from benchmarks.odd import survey
 from tests.support.server import serving, wait_until
 
 GPT2, T5 = "openai-community/gpt2", "google-t5/t5-small"
@@ -251,7 +252,7 @@ def main():
     if seconds < 10:
         parser.error("--seconds must be at least 10")
     with serving("--model", GPT2, "--model", T5) as server:
-        checks = soak(server, seconds)
+        checks = soak(server, seconds) | survey(server)
     for name, held in checks.items():
         print("ok    " if held else "FAILED", name)
     return 0 if all(checks.values()) else 1

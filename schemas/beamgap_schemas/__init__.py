@@ -1,4 +1,4 @@
-"""beamgap's wire contract: pydantic models and nothing else."""
+"""beamgap's wire contract: pydantic models, and in `report` how a reply reads."""
 
 from beamgap_schemas.events import BeamEvent, ErrorEvent, Event, FrontierEvent, OptimumEvent, ResultEvent
 from beamgap_schemas.models import ModelInfo, ModelList, Status

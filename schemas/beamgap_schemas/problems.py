@@ -1,7 +1,7 @@
 """Error replies, as RFC 9457 problem documents."""
 
 from beamgap_schemas.base import Output
-from beamgap_schemas.replies import Frontier, Optimum
+from beamgap_schemas.replies import Frontier, Optimum, Parameters
 
 
 class Fault(Output):
@@ -11,6 +11,17 @@ class Fault(Output):
     """A JSON Pointer into the request, such as `/table/prefixes/mat and/purred`."""
     detail: str
     """The cause and the fix."""
+
+
+class Syntax(Output):
+    """Where a body stops being JSON."""
+
+    line: int
+    """The line, from 1."""
+    column: int
+    """The byte in that line, from 1."""
+    detail: str
+    """The cause and the fix, without the place."""
 
 
 class Problem(Output):
@@ -28,6 +39,10 @@ class Problem(Output):
     """The kind of problem, for programs: `invalid_request`, `limit_exceeded`, `no_sequence` and so on."""
     errors: list[Fault]
     """The first 20 wrong places."""
+    syntax: Syntax | None = None
+    """With `invalid_json`: the place."""
+    parameters: Parameters | None = None
+    """With `no_sequence`, where a beam ran: the values used."""
     frontiers: list[Frontier] | None = None
     """With `no_sequence`, where included: the steps up to the dead end."""
     optimum: Optimum | None = None

@@ -1,6 +1,8 @@
 """Reply bodies."""
 
-from typing import Literal
+from typing import Any, Literal
+
+from pydantic import Field
 
 from beamgap_schemas.base import Output
 from beamgap_schemas.requests import EarlyStopping, LengthForm
@@ -102,6 +104,9 @@ class Optimum(Proof):
     """The score of `sequence` less the beam's. Without a proof it is a lower bound."""
     lost_at: LostAt | None
     """Where the beam pruned `sequence`; `null` unless `matches_beam` is false and it was pruned."""
+    ranks: list[int] = Field(default_factory=list)
+    """The `rank` of its prefix in each frontier, up to the step that pruned it. The last may be too far down to be
+    listed there."""
 
 
 class SearchParameters(Output):
@@ -121,6 +126,8 @@ class SearchParameters(Output):
     """The n of n-grams that may not repeat."""
     max_nodes: int
     """The optimum's budget."""
+    table_depth: int | None = None
+    """The longest sequence that a `prefixes` or `steps` table has after the prompt; `null` for any other."""
 
 
 class Parameters(SearchParameters):
@@ -143,8 +150,7 @@ class Notice(Output):
     """Something that the caller should know about a reply."""
 
     code: str
-    """`missing_row`, `row_sum`, `unused_row`, `truncated`, `unknown_characters`, `word_boundary`,
-    `unknown_token` or `zero_probability`. Expect new codes."""
+    """The kind of warning, such as `missing_row` or `truncated`. The manual lists them. Expect new codes."""
     detail: str
     """The cause, and up to 20 places."""
 
@@ -165,6 +171,18 @@ class Reply(Output):
     """The served id; `null` for an inline table."""
     warnings: list[Notice]
     """At most one for each code."""
+
+    def _repr_html_(self) -> str:
+        """How a notebook shows it."""
+        from beamgap_schemas import report  # Importing it takes time that most programs can save.
+
+        return report.as_html(self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """How IPython does."""
+        from beamgap_schemas import report
+
+        printer.text(report.as_text(self))
 
 
 class BeamResult(Output):

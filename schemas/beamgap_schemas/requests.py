@@ -1,6 +1,6 @@
 """Request bodies. In every field, `null` means left out."""
 
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -16,6 +16,10 @@ TokenIds = Annotated[list[Annotated[int, Field(ge=0)]], Field(fail_fast=True)]
 Phrase = Annotated[str, Field(min_length=1)]
 Phrases = Annotated[list[Phrase], Field(fail_fast=True)]
 LengthForm = Literal["power", "gnmt"]
+if TYPE_CHECKING:  # The Python clients send a class as its schema.
+    JsonSchema = dict[str, Any] | type
+else:
+    JsonSchema = dict[str, Any]
 EarlyStopping = bool | Literal["heuristic"]
 Part = Literal["frontiers", "greedy", "optimum"]
 
@@ -79,7 +83,7 @@ class SearchRequest(PromptRequest):
     """The output is exactly one of these texts. Excludes `regex` and `json_schema`."""
     regex: str | None = None
     """Models only. The whole `text` matches this pattern."""
-    json_schema: dict[str, Any] | None = None
+    json_schema: JsonSchema | None = None
     """Models only. `text` is JSON, on one line, that this schema accepts."""
 
 

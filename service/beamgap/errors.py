@@ -1,11 +1,13 @@
 """Every way a request can fail. Each class is one `code` of a problem document."""
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from types import MappingProxyType
 from typing import Any, ClassVar
 
 MAX_PLACES = 20
+_OUR_FAULT = "The server failed, through no fault of this request. Its log says where."
 
 Place = Sequence[str | int]
 """The path to a value in a request, such as ("table", "matrix", 1)."""
@@ -106,6 +108,14 @@ class Timeout(BeamgapError):
     status, code = 504, "timeout"
 
 
+def as_problem(error: Exception) -> BeamgapError:
+    """What to tell a caller. Any other error is a fault of ours, and is logged."""
+    if not isinstance(error, BeamgapError):
+        logging.getLogger(__name__).error("a request failed", exc_info=error)
+    error.__traceback__ = None  # A cycle through its frames would keep the request's memory.
+    return error if isinstance(error, BeamgapError) else BeamgapError(_OUR_FAULT)
+
+
 def check_limit(place: Place, what: str, value: float, limit: float, fix: str = "") -> None:
     if value > limit:
         sent = f"{value:,}" if value < 1e21 else "above 1e21"
@@ -123,5 +133,9 @@ def quote(text: str) -> str:
 
 
 def quote_all(texts: Iterable[str]) -> str:
-    shown = [quote(text) for text in islice(texts, MAX_PLACES + 1)]
+    return listed(map(quote, texts))
+
+
+def listed(names: Iterable[str]) -> str:
+    shown = list(islice(names, MAX_PLACES + 1))
     return ", ".join(shown[:MAX_PLACES]) + (" and more" if len(shown) > MAX_PLACES else "")

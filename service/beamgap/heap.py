@@ -1,28 +1,58 @@
-"""Keeps the process's memory flat."""
+"""Keeps the process's memory flat, without ever holding up its threads for long."""
 
 import asyncio
 import ctypes
 import gc
 import platform
+import sys
 import time
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+_QUICK_TO_FREE = 50_000  # Items. That takes about 20 ms.
+_QUICK_TO_COLLECT = 500_000  # Objects that have not been frozen. That takes about 40 ms.
+_PAUSE_SECONDS = 3
+_LONGEST_WAIT = 600
 
 
 def trim() -> None:
     """Give freed memory back to the system, which glibc does not do unasked."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+    if libc := _glibc():
+        libc.malloc_trim(0)
 
 
-async def keep_tidy() -> None:
-    """Collect and trim every few seconds, and less often the longer that takes.
+def is_large(containers: list[Any]) -> bool:
+    return sum(map(len, containers)) > _QUICK_TO_FREE
 
-    A search makes many nodes and no cycles, so Python's own full collections would only stall the server
-    again and again while a large one grows.
+
+def empty(containers: list[Any]) -> None:
+    """Free their items one by one. `clear` would hold the interpreter lock until the last was gone."""
+    for container in reversed(containers):
+        take = container.popitem if isinstance(container, dict) else container.pop
+        while container:
+            take()
+
+
+async def keep_tidy(is_idle: Callable[[], bool]) -> None:
+    """Takes over full collections, for a process that is ours alone.
+
+    A search makes millions of nodes and no cycles, and a full collection stops every thread while it visits them all.
+    So one is made only while few objects are about.
     """
     gc.set_threshold(20_000, 4, 10**6)
+    gc.freeze()
+    fewest, collected = sys.getallocatedblocks(), time.monotonic()
     while True:
-        began = time.thread_time()
-        gc.collect()
-        pause = min(60, max(3, 200 * (time.thread_time() - began)))
+        await asyncio.sleep(_PAUSE_SECONDS)
+        is_overdue = time.monotonic() > collected + _LONGEST_WAIT
+        if is_idle() or is_overdue or sys.getallocatedblocks() < fewest + _QUICK_TO_COLLECT:
+            gc.collect()
+            collected = time.monotonic()
+            fewest = sys.getallocatedblocks() if is_idle() else fewest
         await asyncio.to_thread(trim)
-        await asyncio.sleep(pause)
+
+
+@cache
+def _glibc() -> ctypes.CDLL | None:
+    return ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None

@@ -1,5 +1,6 @@
 """The log: one JSON object a line on standard error, and never a prompt, a table or a key."""
 
+import asyncio
 import logging
 import sys
 import time
@@ -9,6 +10,7 @@ from typing import Any
 import orjson
 
 _requests = logging.getLogger("beamgap.requests")
+_lines: list[bytes] = []
 
 
 class JsonFormatter(logging.Formatter):
@@ -32,5 +34,12 @@ def configure(level: str) -> None:
 def log_request(fields: dict[str, Any]) -> None:
     # Written directly: `logging` would take a twentieth of a small request's time.
     if _requests.isEnabledFor(logging.INFO):
+        if not _lines:  # One write serves all requests that end in the same turn of the event loop.
+            asyncio.get_running_loop().call_soon(_flush)
         line = {"time": round(time.time(), 3), "level": "info", "message": "request", **fields}
-        sys.stderr.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE).decode())
+        _lines.append(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
+
+
+def _flush() -> None:
+    sys.stderr.write(b"".join(_lines).decode())
+    _lines.clear()

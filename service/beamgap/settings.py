@@ -1,12 +1,23 @@
-"""The server's settings. Each field is a flag of `beamgap serve` and a BEAMGAP_ variable."""
+"""The server's settings. Each is a flag of `beamgap serve`, a BEAMGAP_ variable and a keyword of `Decoder`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from beamgap.limits import Limits
 
 
-class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+class Settings(BaseSettings, Limits):
+    model_config = SettingsConfigDict(env_prefix="BEAMGAP_", enable_decoding=False, str_strip_whitespace=True)
 
     host: Annotated[str, Field(min_length=1)] = "127.0.0.1"
     """The address to listen on."""
@@ -38,45 +49,13 @@ class Settings(BaseModel):
     grace: PositiveFloat = 20
     """Seconds from SIGTERM to exit, at most."""
 
-    timeout: PositiveFloat = 60
-    """Seconds that a request may take."""
-    max_body_bytes: PositiveInt = 16 * 2**20
-    """A request's body."""
-    max_prompt_characters: PositiveInt = 1_000_000
-    """A prompt; and likewise all messages, all choices or all scored texts together."""
-    max_table_width: PositiveInt = 1024
-    """`beam_width` for a table."""
-    max_model_width: PositiveInt = 128
-    """`beam_width` for a model."""
-    max_tokens: PositiveInt = 4096
-    """`max_tokens`."""
-    max_beam_nodes: PositiveInt = 131_072
-    """`beam_width` × `max_tokens`. For a sweep, the widest beam counts."""
-    max_pruned_per_step: NonNegativeInt = 100
-    """`pruned_per_step`."""
-    max_listed_candidates: PositiveInt = 65_536
-    """(`beam_width` + `pruned_per_step`) × `max_tokens`, with frontiers."""
-    max_table_nodes: PositiveInt = 2_000_000
-    """`max_nodes` for a table."""
-    max_model_nodes: PositiveInt = 50_000
-    """`max_nodes` for a model."""
-    max_token_characters: PositiveInt = 256
-    """A table's token."""
-    max_value_characters: PositiveInt = 64
-    """A table's value."""
-    max_value_exponent: PositiveInt = 400
-    """The exponent of a table's value, up or down."""
-    max_table_work: PositiveInt = 10**9
-    """A table's entries × `max_tokens`."""
-    max_beam_widths: PositiveInt = 16
-    """Widths in a sweep."""
-    max_stop: PositiveInt = 16
-    """Strings in `stop`."""
-    max_banned: PositiveInt = 1000
-    """Phrases in `banned`."""
-    max_choices: PositiveInt = 10_000
-    """Texts in `choices`."""
-    max_pattern_bytes: PositiveInt = 65_536
-    """`regex` or `json_schema`; and likewise all of `stop`, or all of `banned`."""
-    max_scored_tokens: PositiveInt = 65_536
-    """Tokens in all the sequences of one score request."""
+    @field_validator("model", "cors_origin", mode="before")
+    @classmethod
+    def _split_at_commas(cls, value: Any) -> Any:
+        return [item.strip() for item in value.split(",") if item.strip()] if isinstance(value, str) else value
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_empty_variables(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Compose passes an unset variable as an empty one. But an empty key must not mean that there is no key."""
+        return {name: value for name, value in values.items() if value != "" or name == "api_key"}

@@ -5,10 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
 
 from tests.browser.playground import KEY, Playground
 from tests.support.server import serving
+from tests.support.tools import lacking
 
 expect.set_options(timeout=30_000)
 
@@ -20,12 +21,6 @@ def find_chromium(playwright):
     if not own.exists():
         with suppress(subprocess.TimeoutExpired):
             subprocess.run([sys.executable, "-m", "playwright", "install", "--no-shell", "chromium"], timeout=300)
-    if not own.exists():
-        pytest.fail(
-            "The browser tests need Chromium, and it could not be downloaded. Put `chromium` on PATH "
-            f"(`apt-get install chromium`), or run `{sys.executable} -m playwright install --with-deps chromium`.",
-            pytrace=False,
-        )
     return own
 
 
@@ -33,7 +28,11 @@ def find_chromium(playwright):
 def browser():
     """Not for the whole session: while Playwright's event loop runs, `asyncio.run` fails in other tests."""
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=find_chromium(playwright))
+        try:
+            launched = playwright.chromium.launch(executable_path=find_chromium(playwright))
+        except Error as error:  # The download failed, or the system lacks its libraries.
+            lacking(f"needs chromium: {error.message.splitlines()[0]}")
+        yield launched
 
 
 @pytest.fixture(scope="package")

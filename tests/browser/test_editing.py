@@ -20,15 +20,22 @@ def test_editing_a_built_in_table_makes_it_ones_own(playground, server):
         assert table in playground.field("table").input_value()
 
 
-def test_the_length_stops_at_a_tables_depth(playground, server):
-    playground.open(server, model="cat-sat", max_tokens=9)
-    expect(playground.field("max_tokens")).to_have_value("3")
+def test_the_length_slider_ends_at_a_tables_depth(playground, server):
+    slider = playground.page.get_by_label("Length slider")
+    playground.open(server, model="cat-sat")
+    expect(slider).to_have_attribute("max", "3")
     playground.fill("prompt", "rug")
-    expect(playground.field("max_tokens")).to_have_value("2")
+    expect(slider).to_have_attribute("max", "2")
     playground.fill("prompt", "")
     playground.fill("table", '{"vocabulary": ["a"], "steps": [[1]]}')
-    expect(playground.page.get_by_label("Length slider")).to_have_attribute("max", "1")
+    expect(slider).to_have_attribute("max", "1")
     assert playground.card("beam") == ("a", "1")
+
+
+def test_a_length_past_the_depth_stays_as_typed_and_is_explained(playground, server):
+    playground.open(server, model="cat-sat", max_tokens=9)
+    expect(playground.field("max_tokens")).to_have_value("9")
+    expect(playground.page.locator("#verdict")).to_contain_text("lower max_tokens")
 
 
 def test_a_length_penalty_and_a_constraint_change_the_winner(playground, server):

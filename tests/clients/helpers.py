@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support.server import ROOT
+from tests.support.tools import need
 
 COMMAND = [sys.executable, "-m", "beamgap", "decode"]
 ENV = {name: value for name, value in os.environ.items() if not name.startswith("BEAMGAP_")}
@@ -41,7 +42,7 @@ def output(*command, **options):
 
 def copy_typescript(root):
     """The example and the schema, laid out under `root` as in the checkout."""
-    assert shutil.which("npm"), "The TypeScript example needs Node 20 or later, with npm."
+    need("npm")
     shutil.copy(ROOT / "openapi.json", root)
     built = shutil.ignore_patterns("node_modules", "dist", "openapi.d.ts")
     return shutil.copytree(ROOT / "examples/typescript", root / "examples/typescript", ignore=built)

@@ -1,16 +1,19 @@
 """`beamgap decode` with a JSON Lines file."""
 
+import asyncio
 import json
 import os
 import pty
 import signal
 import subprocess
-import threading
 from contextlib import contextmanager, suppress
 
 import pytest
 
-from beamgap.cli.ordered import in_order
+from beamgap.cli.batch import answer_lines
+from beamgap.client import ProblemError
+from beamgap.errors import Overloaded
+from beamgap_schemas import Problem
 from tests.clients.helpers import COMMAND, ENV, answers, decode, json_lines
 from tests.support.server import ROOT, wait_until
 
@@ -84,9 +87,13 @@ def test_replies_keep_the_order_of_lines():
 
 
 def test_jobs_run_at_once_and_reading_stays_just_ahead():
-    together, unread = threading.Barrier(3, timeout=30), list(reversed(range(300)))
-    lines = ((unread.pop(), b"") for _ in range(300))
-    for number, _ in in_order(lambda body: {"place": together.wait()}, lines, jobs=3):
+    together, unread = asyncio.Barrier(3), list(reversed(range(300)))
+
+    async def send(body):
+        await asyncio.wait_for(together.wait(), 30)
+        return b"{}"
+
+    for number, _ in answer_lines(send, ((unread.pop(), b"") for _ in range(300)), jobs=3):
         assert 300 - len(unread) <= number + 14
     assert number == 299
 
@@ -105,7 +112,12 @@ def test_no_line_is_lost_to_a_full_service_in_process():
 
 def test_a_server_that_stays_full_ends_in_a_problem():
     calls = []
-    full = in_order(lambda body: calls.append(body) or {"code": "overloaded"}, enumerate([b""] * 20), jobs=4)
+
+    async def send(body):
+        calls.append(body)
+        raise ProblemError(Problem(**Overloaded("Full.").document()))
+
+    full = answer_lines(send, enumerate([b""] * 20), jobs=4)
     assert [answer["code"] for _, answer in full] == ["overloaded"] * 20
     assert len(calls) <= 20 + 4
 

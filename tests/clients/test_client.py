@@ -32,9 +32,14 @@ def keyed(narrow):
 
 @pytest.fixture
 def pauses(monkeypatch):
-    slept = []
-    monkeypatch.setattr(time, "sleep", slept.append)
-    return slept
+    """The client's waits, which are recorded and not sat through."""
+    recorded = []
+
+    async def sleep(seconds):
+        recorded.append(seconds)
+
+    monkeypatch.setattr("beamgap.client.http.sleep", sleep)
+    return recorded
 
 
 def refusal(retry_after):

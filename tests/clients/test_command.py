@@ -211,4 +211,4 @@ def test_each_way_imports_only_what_it_needs(server):
 
     assert not {"pydantic", "rich"} & imported("--help")
     assert not {"torch", "fastapi", "httpx"} & imported("decode", "-m", "cat-sat")
-    assert not {"numpy", "asyncio", "fastapi"} & imported("decode", "-m", "cat-sat", "--url", server.url)
+    assert not {"numpy", "fastapi"} & imported("decode", "-m", "cat-sat", "--url", server.url)

@@ -1,6 +1,5 @@
 """A real nginx on deploy/nginx.conf, with only its addresses and paths replaced."""
 
-import os
 import re
 import subprocess
 import tempfile
@@ -10,6 +9,7 @@ from pathlib import Path
 import httpx
 
 from tests.support.server import ROOT, free_port, wait_until
+from tests.support.tools import need
 
 
 def configuration(port, replica_ports, folder):
@@ -31,8 +31,7 @@ def proxying(*replica_ports):
         Path(folder).chmod(0o755)  # Under root, the workers are another user.
         file = Path(folder, "nginx.conf")
         file.write_text(configuration(port, replica_ports, folder))
-        search = f"{os.environ['PATH']}:/usr/sbin"
-        process = subprocess.Popen(["nginx", "-c", file, "-g", "daemon off;"], env={"PATH": search})
+        process = subprocess.Popen([need("nginx"), "-c", file, "-g", "daemon off;"], env={})
 
         def answers():
             assert process.poll() is None, "nginx refused its configuration"

@@ -1,6 +1,9 @@
 """Through nginx, callers get what a replica would have told them."""
 
 import socket
+import threading
+from contextlib import ExitStack
+from socketserver import BaseRequestHandler, TCPServer
 
 import pytest
 
@@ -79,3 +82,21 @@ def test_with_no_replica_callers_are_told_to_try_again():
             reply = http.post("/v1/decode", content=BODY)
     assert problem(reply) == (503, "overloaded")
     assert reply.headers["Retry-After"] == "1"
+
+
+def test_a_request_that_kills_its_replica_goes_to_one_other_at_most():
+    reached = []
+
+    class Dying(BaseRequestHandler):
+        def handle(self):
+            self.request.recv(65536)
+            reached.append(self.server)
+
+    with ExitStack() as stack:
+        replicas = [stack.enter_context(TCPServer(("127.0.0.1", 0), Dying)) for _ in range(4)]
+        for replica in replicas:
+            threading.Thread(target=replica.serve_forever, args=(0.01,)).start()
+            stack.callback(replica.shutdown)
+        with proxying(*(replica.server_address[1] for replica in replicas)) as http:
+            assert problem(http.post("/v1/decode", content=BODY)) == (503, "overloaded")
+    assert len(set(reached)) == len(reached) == 2

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from beamgap.client import Client
+from beamgap.notices import Code
 from beamgap.settings import Settings
 from tests.support.local import decode
 from tests.support.server import ROOT, serving
@@ -70,3 +71,7 @@ def test_links_lead_somewhere():
                     page,
                     anchor,
                 )
+
+
+def test_every_warning_is_listed_in_its_order():
+    assert re.findall(r"^\| `(\w+)` \|", PAGES["errors.md"].partition("## Warnings")[2], re.MULTILINE)[1:] == list(Code)

@@ -240,7 +240,7 @@ def test_a_match_that_could_go_on_ends_at_any_other_token(gpt2):
         optimum = decode(gpt2.ours, prompt=prompt, max_tokens=8, **constraint)["optimum"]
         assert (optimum["sequence"]["tokens"], optimum["proven"]) == (["7", "<|endoftext|>"], True)
         row = gpt2.rows(prompt, optimum["sequence"]["token_ids"][:1])[1]
-        others = [at for at, text in enumerate(gpt2.ours.spelling.names) if not re.fullmatch("[0-9]+", text)]
+        others = [at for at, text in enumerate(gpt2.ours.tokenizer.spelling.names) if not re.fullmatch("[0-9]+", text)]
         assert optimum["sequence"]["token_logprobs"][1] == pytest.approx(float(row[others].logsumexp(0)), abs=1e-4)
 
 

@@ -8,9 +8,8 @@ import torch
 from beamgap.backends.custom import CustomModel
 from beamgap.backends.neural import ModuleBackend
 from beamgap.errors import InvalidRequest, ModelFailure
-from beamgap.jobs.decode import Decode
-from beamgap.search.driver import advance
-from tests.support.local import decode, start
+from beamgap.wire.operations import DECODE
+from tests.support.local import Runner, decode, outcome, start
 
 
 class Recurrent(torch.nn.Module):
@@ -69,8 +68,7 @@ def test_nan_in_a_shared_pass_of_the_fast_path_stays_in_its_request(tiny, monkey
         "embed",
         lambda tokens, at: embed(tokens, at).masked_fill(((tokens == 9) & (at == 0))[:, None], torch.nan),
     )
-    jobs = [start(Decode, model, prompt=prompt, max_tokens=4, banned=["b"])[1] for prompt in ([9, 4], [3, 4])]
-    while running := [job for job in jobs if not job.done]:
-        advance(running)
+    jobs = [start(DECODE, model, prompt=prompt, max_tokens=4, banned=["b"]) for prompt in ([9, 4], [3, 4])]
+    Runner(*jobs).finish()
     assert isinstance(jobs[0].outcome, ModelFailure)
-    assert jobs[1].outcome["best"]["logprob"] == pytest.approx(alone["best"]["logprob"], abs=1e-5)
+    assert outcome(jobs[1])["best"]["logprob"] == pytest.approx(alone["best"]["logprob"], abs=1e-5)

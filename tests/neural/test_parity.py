@@ -7,10 +7,9 @@ import pytest
 
 from beamgap.backends.neural.fast import FastModel
 from beamgap.backends.neural.load import load
-from beamgap.jobs.decode import Decode
-from beamgap.search.driver import Driver
+from beamgap.wire.operations import DECODE
 from benchmarks.common import STORY
-from tests.support.local import decode, start
+from tests.support.local import Runner, decode, outcome, start
 
 PROMPTS = {
     "openai-community/gpt2": ["The cat sat on the", "Q: Where is the Eiffel Tower?\nA:"],
@@ -100,12 +99,10 @@ def test_greedy_and_the_optimum_evaluate_no_prefix_twice(gpt2, monkeypatch):
     assert len(passes) == 8
 
     passes.clear()
-    task, job = start(Decode, gpt2.ours, prompt="The cat sat on the", max_tokens=4)
-    driver = Driver()
-    driver.add(job)
-    while not job.done:
-        driver.turn()
-    assert sum(passes) == 4 + sum(bool(row.entries) for row in task.tree.rows.values())
+    job = start(DECODE, gpt2.ours, prompt="The cat sat on the", max_tokens=4)
+    Runner(job).finish()
+    rows = job.task.ledger.containers[0]
+    assert sum(passes) == 4 + sum(bool(row.entries) for row in rows.values())
 
 
 def test_requests_in_company_get_what_they_get_alone(gpt2, t5):
@@ -125,17 +122,17 @@ def test_requests_in_company_get_what_they_get_alone(gpt2, t5):
         (gpt2, {"prompt": "It was", "regex": " [a-z]+ [0-9]{2}", "max_tokens": 5, "include": ["greedy"]}),
         (gpt2, {"prompt": "Hello", "beam_width": 1, "max_tokens": 20, "banned": ["I"], "include": []}),
     ]
-    driver, jobs, shared = Driver(), [], 0
+    runner, jobs, shared = Runner(), [], 0
     for both, fields in requests:  # Each joins while the others are under way.
-        jobs.append(start(Decode, both.ours, **fields)[1])
-        driver.add(jobs[-1])
-        driver.turn()
-    while driver.jobs:
-        shared = max(shared, *map(len, driver.jobs.values()))
-        driver.turn()
+        jobs.append(start(DECODE, both.ours, **fields))
+        runner.scheduler.add(jobs[-1])
+        runner.turn()
+    while running := runner.scheduler.jobs:
+        shared = max(shared, sum(job.task.rows.evaluator is gpt2.ours for job in running))
+        runner.turn()
     assert shared >= 4
     for (both, fields), job in zip(requests, jobs, strict=True):
-        alone, together = decode(both.ours, **fields), job.outcome
+        alone, together = decode(both.ours, **fields), outcome(job)
         if alone["optimum"] and alone["optimum"]["proven"]:
             assert together["optimum"]["sequence"]["tokens"] == alone["optimum"]["sequence"]["tokens"]
         assert [s["tokens"] for s in together["sequences"]] == [s["tokens"] for s in alone["sequences"]]

@@ -1,47 +1,73 @@
-"""Requests run in this process, by the driver alone: no HTTP and no threads."""
+"""Requests run in this process by a scheduler of the test's own: no HTTP, no event loop and no engine."""
 
 import json
+import threading
 from math import inf
 
-from beamgap.jobs.decode import Decode
-from beamgap.jobs.parsing import parse
-from beamgap.jobs.score import Score
-from beamgap.jobs.sweep import Sweep
-from beamgap.search.driver import Job, advance
-from beamgap.settings import Settings
-from beamgap_schemas import DecodeReply, DecodeRequest, ScoreReply, ScoreRequest, SweepReply, SweepRequest
+import orjson
 
-LIMITS = Settings()
-SCHEMAS = {Decode: (DecodeRequest, DecodeReply), Sweep: (SweepRequest, SweepReply), Score: (ScoreRequest, ScoreReply)}
+from beamgap.backends.tables.model import TableModel
+from beamgap.errors import NoSequence
+from beamgap.limits import Limits
+from beamgap.runtime.job import Job
+from beamgap.runtime.scheduler import Scheduler
+from beamgap.wire.operations import DECODE, SCORE, SWEEP
+from beamgap.wire.parsing import parse
+from beamgap_schemas import DecodeReply, ScoreReply, SweepReply
 
-
-def start(kind, model=None, /, **fields):
-    task = kind(parse(json.dumps(fields).encode(), SCHEMAS[kind][0]), model, LIMITS)
-    return task, Job(task.session, inf, task.run)
+LIMITS = Limits()
+REPLIES = {DECODE: DecodeReply, SWEEP: SweepReply, SCORE: ScoreReply}
 
 
-def finish(job):
-    while not job.done:
-        advance([job])
+class Runner:
+    def __init__(self, *jobs):
+        self._woken = threading.Event()
+        self.scheduler = Scheduler(self._woken.set, lambda size: None)
+        for job in jobs:
+            self.scheduler.add(job)
+
+    def turn(self):
+        self._woken.clear()
+        if self.scheduler.turn() is None:
+            self._woken.wait(1)
+
+    def finish(self):
+        while self.scheduler.jobs:
+            self.turn()
+        self.scheduler.close()
+
+
+def start(operation, model=None, /, **fields):
+    request = parse(json.dumps(fields).encode(), operation.schema, LIMITS)
+    task = operation.prepare(request, model or TableModel(request.table, LIMITS), LIMITS, None)
+    return Job(task, inf, lambda size, is_optional: True)
+
+
+def outcome(job):
+    """A job's reply. Its problem is raised, with plain JSON in its members."""
+    if isinstance(job.outcome, NoSequence):
+        job.outcome.members = json.loads(orjson.dumps(job.outcome.members))
     if isinstance(job.outcome, Exception):
         raise job.outcome
-    return job.outcome
+    return json.loads(job.outcome)
 
 
-def run(kind, model=None, /, **fields):
-    reply = finish(start(kind, model, **fields)[1])
+def run(operation, model=None, /, **fields):
+    job = start(operation, model, **fields)
+    Runner(job).finish()
+    reply = outcome(job)
     # The round trip drops any field that the schema lacks.
-    assert SCHEMAS[kind][1].model_validate(reply, strict=True).model_dump() == reply
+    assert REPLIES[operation].model_validate(reply, strict=True).model_dump() == reply
     return reply
 
 
 def decode(model=None, /, **fields):
-    return run(Decode, model, **fields)
+    return run(DECODE, model, **fields)
 
 
 def sweep(model=None, /, **fields):
-    return run(Sweep, model, **fields)
+    return run(SWEEP, model, **fields)
 
 
 def score(model=None, /, **fields):
-    return run(Score, model, **fields)
+    return run(SCORE, model, **fields)

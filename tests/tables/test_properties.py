@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from beamgap.backends.tables import model
+from beamgap.backends.tables import rows
 from beamgap.errors import NoSequence
 from tests.support.local import decode, score, sweep
 from tests.tables.random_tables import oracle_for, random_request, row_of
@@ -28,7 +28,7 @@ def decode_or_problem(request):
 @pytest.fixture(params=["general search first", "dynamic programme only"])
 def solver(request, monkeypatch):
     if request.param == "dynamic programme only":
-        monkeypatch.setattr(model, "_FEW_CELLS", 0)
+        monkeypatch.setattr(rows, "_SMALL_WORK", -1)
 
 
 @pytest.mark.parametrize("constrained", [False, True])

@@ -1,72 +1,73 @@
 """Puts the application together."""
 
 import asyncio
+import gc
+import mimetypes
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
 from pathlib import Path
-from typing import cast
 
 from fastapi import FastAPI, Request, Response
-from fastapi.middleware.asyncexitstack import AsyncExitStackMiddleware
 from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import FileResponse
-from fastapi.routing import APIRoute
 from fastapi.staticfiles import StaticFiles
-from starlette.routing import Route
-from starlette.types import ASGIApp
+from starlette.exceptions import HTTPException
 
 from beamgap import heap
 from beamgap.api import openapi
+from beamgap.api.guard import Guard
 from beamgap.api.metrics import Metrics
-from beamgap.api.middleware import Envelope
-from beamgap.api.responses import json_response
+from beamgap.api.middleware import Recorder
+from beamgap.api.responses import handle_error, json_response
 from beamgap.api.routes import router
-from beamgap.serving.service import Service
+from beamgap.errors import BeamgapError
+from beamgap.runtime.service import Service
 
 _PLAYGROUND = Path(__file__).parent.parent / "playground"
 _OWN_ORIGIN_ONLY = {"Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'"}
+# Some Windows registries say that a script is plain text, and a browser then refuses to run it.
+_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html", ".svg": "image/svg+xml"}
 
 
-class App(FastAPI):
-    def __init__(self, service: Service) -> None:
-        # The searches take no parameter but the request, so they can skip FastAPI's work on parameters.
-        routes = [
-            Route(route.path, route.endpoint, methods=["POST"]) if route.methods == {"POST"} else route
-            for route in cast(list[APIRoute], router.routes)
-        ]
-        super().__init__(
-            routes=[*routes],
-            lifespan=_lifespan,
-            openapi_url=None,
-            redirect_slashes=False,
-            telemetry={"tracing": False, "metrics": False, "logs": False},
-        )
-        self.state.service = service
-        self.state.metrics = Metrics(service.gate)
-        service.on_pass = self.state.metrics.record_pass
+def create_app(service: Service) -> FastAPI:
+    app = FastAPI(
+        routes=[*router.routes],
+        lifespan=_lifespan,
+        exception_handlers={BeamgapError: handle_error, HTTPException: handle_error},
+        openapi_url=None,
+        redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+    )
+    app.state.service = service
+    app.state.metrics = metrics = Metrics(service)
+    service.on_pass = metrics.record_pass
+    service.on_load = gc.freeze  # torch alone has a million objects, which every full collection would visit.
 
-        # Links are relative, so the pages work under a proxy's path too.
-        spec = cache(lambda: openapi.document(router))
-        self.add_route("/openapi.json", lambda _: json_response(spec()))
-        self.add_route("/docs", _docs)
-        self.add_route("/", lambda _: FileResponse(_PLAYGROUND / "index.html", headers=_OWN_ORIGIN_ONLY))
-        self.mount("/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
-        self.mount("/playground", StaticFiles(directory=_PLAYGROUND))
+    for suffix, media_type in _MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
+    # Links are relative, so the pages work under a proxy's path too.
+    spec = cache(lambda: openapi.document(router))
+    app.add_route("/openapi.json", lambda _: json_response(spec()))
+    app.add_route("/docs", _docs)
+    app.add_route("/", lambda _: FileResponse(_PLAYGROUND / "index.html", headers=_OWN_ORIGIN_ONLY))
+    app.mount("/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
+    app.mount("/playground", StaticFiles(directory=_PLAYGROUND))
 
-    def build_middleware_stack(self) -> ASGIApp:
-        """Ours alone: the stock layers answer errors in plain text, with no CORS headers."""
-        paths = {route.path for route in self.routes if isinstance(route, Route)}
-        return Envelope(AsyncExitStackMiddleware(self.router), paths, self.state.service.settings, self.state.metrics)
+    app.add_middleware(Guard, settings=service.settings)
+    app.add_middleware(Recorder, paths={getattr(route, "path", "") for route in app.routes}, metrics=metrics)
+    return app
 
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    chores = [asyncio.create_task(app.state.service.catalog.load_required()), asyncio.create_task(heap.keep_tidy())]
+    service: Service = app.state.service
+    chores = service.catalog.load_required(), heap.keep_tidy(lambda: not service.budget.reserved)
+    tasks = [asyncio.create_task(chore) for chore in chores]
     yield
-    for chore in chores:
-        chore.cancel()
-    app.state.service.close()
+    for task in tasks:
+        task.cancel()
+    service.close()
 
 
 def _docs(request: Request) -> Response:

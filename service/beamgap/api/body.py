@@ -2,16 +2,15 @@
 
 import asyncio
 import time
-from typing import Any
 
 from starlette.requests import Request
 
 from beamgap.errors import BodyTooLarge, HungUp, Timeout
-from beamgap.serving.service import SMALL_BODY, Call
-from beamgap.settings import Settings
+from beamgap.limits import Limits
+from beamgap.runtime.call import SMALL_BYTES, Call
 
 
-async def read_body(request: Request, call: Call[Any], limits: Settings) -> bytes:
+async def read_body(request: Request, call: Call, limits: Limits) -> bytes:
     _check_size(int(request.headers.get("content-length", 0)), limits)
     chunks, size, deadline = [], 0, time.monotonic() + limits.timeout
     message = await request.receive()
@@ -19,8 +18,8 @@ async def read_body(request: Request, call: Call[Any], limits: Settings) -> byte
         chunks.append(message.get("body", b""))
         size += len(chunks[-1])
         _check_size(size, limits)
-        if size > SMALL_BODY:
-            call.expect(len(chunks[-1]))
+        if size > SMALL_BYTES:
+            call.expect(chunks[-1])
         if not message.get("more_body"):
             return b"".join(chunks)
         try:
@@ -30,6 +29,6 @@ async def read_body(request: Request, call: Call[Any], limits: Settings) -> byte
     raise HungUp("The caller hung up.")
 
 
-def _check_size(size: int, limits: Settings) -> None:
+def _check_size(size: int, limits: Limits) -> None:
     if size > (limit := limits.max_body_bytes):
         raise BodyTooLarge(f"The body is larger than the limit of {limit:,} bytes. Serve a large table from a file.")

@@ -5,23 +5,26 @@ from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from beamgap.backends.base import Model
-from beamgap.jobs.task import Json
-from beamgap.search.rows import Evaluator
-from beamgap.serving.admission import Gate
+from beamgap.runtime.service import Service
+from beamgap.wire.rendering import Json
 
 _SECONDS = (0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 
 
 class Metrics:
-    def __init__(self, gate: Gate) -> None:
+    def __init__(self, service: Service) -> None:
+        places, budget = service.places.values(), service.budget
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         for name, text, read in (
-            ("requests_running", "Requests being searched.", lambda: gate.running),
-            ("requests_waiting", "Requests admitted and not yet running.", lambda: gate.admitted - gate.running),
-            ("memory_reserved_bytes", "Memory that requests have reserved.", lambda: gate.reserved),
-            ("memory_limit_bytes", "Memory that requests may reserve.", lambda: gate.memory),
+            ("requests_running", "Requests being searched.", lambda: sum(each.running for each in places)),
+            (
+                "requests_waiting",
+                "Requests admitted and not yet running.",
+                lambda: sum(each.taken - each.running for each in places),
+            ),
+            ("memory_reserved_bytes", "Memory that requests have reserved.", lambda: budget.reserved),
+            ("memory_limit_bytes", "Memory that requests may reserve.", lambda: budget.limit),
         ):
             Gauge(f"beamgap_{name}", text, registry=registry).set_function(read)
         self._latency = Histogram(
@@ -43,16 +46,15 @@ class Metrics:
         )
         self._refusals = Counter("beamgap_refusals", "Problems returned.", ["code"], registry=registry)
 
-    def record_pass(self, evaluator: Evaluator, size: int) -> None:
-        if size and isinstance(evaluator, Model):
-            self._batch.observe(size)
+    def record_pass(self, size: int) -> None:
+        self._batch.observe(size)
 
     def record(self, request: Json) -> None:
         _series(self._latency, request["route"], request["status"]).observe(request["seconds"])
         if request["code"]:
             _series(self._refusals, request["code"]).inc()
-        for kind in ("prompt", "completion"):
-            if count := request.get(f"{kind}_tokens"):
+        for kind, key in (("prompt", "prompt_tokens"), ("completion", "completion_tokens")):
+            if count := request.get(key):
                 _series(self._tokens, request["model"], kind).inc(count)
         if "stopped" in request:
             _series(self._nodes, request["model"]).inc(request["nodes"])

@@ -10,7 +10,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from beamgap.api.examples import EXAMPLES
 from beamgap.api.responses import PROBLEM
-from beamgap.jobs.task import Json
+from beamgap.wire.rendering import Json
 from beamgap_schemas import (
     DecodeReply,
     DecodeRequest,

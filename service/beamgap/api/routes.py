@@ -1,29 +1,25 @@
 """The routes. They read their own bodies, so that limits apply before parsing and errors are problems."""
 
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Callable, Coroutine
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Request, Response
+from fastapi.routing import APIRoute
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from beamgap.api.body import read_body
 from beamgap.api.openapi import documented
-from beamgap.api.responses import json_response
-from beamgap.api.stream import EventStream
-from beamgap.backends.tables.presets import PRESETS
-from beamgap.errors import ModelUnavailable, Overloaded
-from beamgap.jobs.decode import Decode
-from beamgap.jobs.score import Score
-from beamgap.jobs.sweep import Sweep
-from beamgap.jobs.task import Task
-from beamgap.serving.describe import describe
-from beamgap.serving.service import Call, Service
+from beamgap.api.responses import JSON, PacedResponse, json_response, problem_response
+from beamgap.api.stream import HEADERS, server_sent_events
+from beamgap.errors import NoSequence
+from beamgap.runtime.call import SMALL_BYTES, Call
+from beamgap.runtime.service import Service
+from beamgap.wire.operations import DECODE, SCORE, SWEEP, Operation
 from beamgap_schemas import (
     DecodeReply,
     DecodeRequest,
     ModelInfo,
     ModelList,
-    PromptRequest,
     ScoreReply,
     ScoreRequest,
     Status,
@@ -31,13 +27,20 @@ from beamgap_schemas import (
     SweepRequest,
 )
 
-router = APIRouter(generate_unique_id_function=lambda route: route.name)
+
+class _Route(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        """FastAPI takes 20 µs to find that an endpoint has no parameters, a twentieth of a small table's whole time."""
+        return super().get_route_handler() if self.param_convertors else self.endpoint
+
+
+router = APIRouter(route_class=_Route, generate_unique_id_function=lambda route: route.name)
 
 
 @router.post("/v1/decode", **documented("Decoding", DecodeReply, DecodeRequest))
 async def decode(request: Request) -> Response:
     """The winning sequence, every step's frontier, and the exhaustive optimum."""
-    return await _answer(request, DecodeRequest, Decode)
+    return await _answer(request, DECODE)
 
 
 @router.post("/v1/decode/stream", **documented("Decoding", None, DecodeRequest))
@@ -46,53 +49,47 @@ async def stream(request: Request) -> Response:
 
     A bad request is an ordinary problem. A later failure is an `error` event.
     """
-    return EventStream(await _admit(request, DecodeRequest, Decode))
+    call = await _start(request, DECODE, streams=True)
+    events = server_sent_events(call, request.scope)
+    return PacedResponse(events, 200, HEADERS, _service(request).settings.timeout, call.close)
 
 
 @router.post("/v1/sweep", **documented("Decoding", SweepReply, SweepRequest))
 async def sweep(request: Request) -> Response:
     """One input at several beam widths, against one optimum."""
-    return await _answer(request, SweepRequest, Sweep)
+    return await _answer(request, SWEEP)
 
 
 @router.post("/v1/score", **documented("Decoding", ScoreReply, ScoreRequest))
 async def score(request: Request) -> Response:
     """The probability of sequences that you supply."""
-    return await _answer(request, ScoreRequest, Score)
+    return await _answer(request, SCORE)
 
 
 @router.get("/v1/models", **documented("Models", ModelList))
-def list_models(request: Request) -> Response:
+async def list_models(request: Request) -> Response:
     """Every table and model that is served."""
-    service: Service = request.app.state.service
-    entries = [describe(name, served, service.settings) for name, served in service.catalog.served.items()]
-    return json_response({"object": "list", "data": entries})
+    return json_response(_service(request).list_models())
 
 
 @router.get("/v1/models/{id:path}", **documented("Models", ModelInfo))
-def get_model(
+async def get_model(
     request: Request, id: Annotated[str, Path(description="May hold a slash.", examples=["cat-sat"])]
 ) -> Response:
     """One table or model. A built-in table comes with its definition."""
-    service: Service = request.app.state.service
-    entry = describe(id, service.catalog.find(id), service.settings)
-    return json_response(entry | {"table": PRESETS[id][1]} if id in PRESETS else entry)
+    return json_response(_service(request).get_model(id))
 
 
 @router.get("/health", **documented("Operations", Status))
-async def health() -> Response:
+async def health(request: Request) -> Response:
     """Whether the process is alive."""
     return json_response({"status": "ok"})
 
 
 @router.get("/ready", **documented("Operations", Status))
 async def ready(request: Request) -> Response:
-    """Whether to send requests here: 503 until the named models have loaded, and from SIGTERM on."""
-    service: Service = request.app.state.service
-    if service.draining:
-        raise Overloaded("The server is shutting down.")
-    if missing := service.catalog.missing():
-        raise ModelUnavailable(f"{len(missing)} of the named models have not loaded yet. The log says more.")
+    """Whether to send requests here: 503 until the named models have loaded, while one hangs, and from SIGTERM on."""
+    _service(request).check_ready()
     return json_response({"status": "ok"})
 
 
@@ -102,21 +99,38 @@ async def metrics(request: Request) -> Response:
     return Response(generate_latest(request.app.state.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
 
-async def _answer(request: Request, schema: type[PromptRequest], kind: Callable[..., Task]) -> Response:
-    call = await _admit(request, schema, kind)
-    try:
-        return json_response(await call.run())
-    finally:
-        call.close()
-
-
-async def _admit(request: Request, schema: type[PromptRequest], kind: Callable[..., Task]) -> Call[Any]:
+def _service(request: Request) -> Service:
     service: Service = request.app.state.service
+    return service
+
+
+async def _start(request: Request, operation: Operation, streams: bool = False) -> Call:
+    service = _service(request)
     # Once the body is read, the only message left to receive is that the caller has gone.
-    call = request.scope["state"]["call"] = Call[Any](service, request.receive)
+    call = request.scope["state"]["call"] = Call(service, request.receive)
     try:
-        await call.admit(await read_body(request, call, service.settings), schema, kind)
+        await call.start(operation, await read_body(request, call, service.settings), streams)
     except BaseException:
         call.close()
         raise
     return call
+
+
+async def _answer(request: Request, operation: Operation) -> Response:
+    call = await _start(request, operation)
+    try:
+        response = Response(await call.reply(), media_type=JSON)
+    except NoSequence as problem:  # It holds the frontiers, so it can be as long as a reply.
+        response = problem_response(request.scope, problem)
+    except BaseException:
+        call.close()
+        raise
+    if len(response.body) <= SMALL_BYTES:
+        call.close()
+        return response
+
+    async def body() -> AsyncGenerator[bytes, None]:
+        yield bytes(response.body)
+
+    call.hold(len(response.body))
+    return PacedResponse(body(), response.status_code, response.headers, _service(request).settings.timeout, call.close)

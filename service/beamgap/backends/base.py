@@ -1,122 +1,191 @@
-"""What a request needs from a table or a model, beyond the rows that the search asks for."""
+"""What a table or a model offers a request.
+
+A `Model` is shared by all requests. Opening it on a prompt gives a `Session`, in three parts: the prompt as the model
+reads it, a codec between text and tokens, and a source of rows.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple, Protocol
 
 from beamgap.errors import Place
-from beamgap.search.constraints.rules import Constraint
-from beamgap.search.constraints.stop import Stop
+from beamgap.notices import Notice
+from beamgap.rules.constraint import Constraint
+from beamgap.rules.rules import Suppressed
+from beamgap.rules.stop import Stop
 from beamgap.search.node import Node
 from beamgap.search.optimum import Optimum
-from beamgap.search.rows import Evaluator, Row, Search
-from beamgap.search.spelling import Spelling
-from beamgap_schemas import Message
+from beamgap.search.proof import Challenge, Proof
+from beamgap.search.rows import Page, Query
+from beamgap.search.steps import Ledger, Search
+from beamgap.search.tree import Footprint
+from beamgap.spelling import Spelling
 
 Kind = Literal["table", "causal", "seq2seq", "custom"]
 
 
-class Model(ABC):
-    """Something that is served, shared by all requests."""
+class Traits(NamedTuple):
+    """What a model is, and what it asks of a search."""
 
     kind: Kind
-    description: str
-    spelling: Spelling
     context: int | None = None
-    entries = 0
-    """The values that a table holds."""
-    defaults: Mapping[str, Any] = {}
-    """Its own generation settings, under the request's field names."""
-    first_token: int | None = None
-    suppressed: Collection[int] = ()
-    suppressed_at_start: Collection[int] = ()
-    blocking = False
-    """A pass may take very long, so it must not run in the thread that other models share."""
-
-    @abstractmethod
-    def open(self, prompt: str | list[int] | None, messages: list[Message] | None) -> "Session":
-        """Read and check a prompt. No costly work is done, or memory taken, before the first pass."""
-
-
-class Session(ABC):
-    """One request's prompt, and its state in the backend."""
-
-    model: Model
-    spelling: Spelling
-    prompt: str
-    prompt_tokens: int
-    history: Sequence[int]
-    """The tokens that the output continues."""
-    warnings: dict[str, str]
-    exact = False
-    """Whether rows hold fractions."""
-    expects_end = False
-    """Whether a text is complete only with its end token, as a translation or a chat's turn is."""
-    merges = False
-    """Whether two prefixes can have the same `future`."""
-    room: int | None = None
-    """Tokens that the context has left."""
-    depth: int | None = None
-    """The greatest length, in a table that has one."""
-    expected_nodes = 0
-    """Set before the search: the most prefixes that it will hold, apart from an optimum's."""
-    prompt_bytes = 0
-    node_bytes = 0
-    """Memory in the backend for the prompt, and for each prefix evaluated."""
+    """The most tokens that it can read."""
+    entries: int = 0
+    """The values in a table."""
+    defaults: Mapping[str, Any] = MappingProxyType({})
+    """A checkpoint's own generation settings, under the request's names."""
+    suppressed: Suppressed | None = None
 
     @property
-    @abstractmethod
-    def evaluator(self) -> Evaluator: ...
+    def is_table(self) -> bool:
+        """A table's tokens have no ids, and its rows cost so little that its limits are higher."""
+        return self.kind == "table"
 
-    @abstractmethod
-    def spell(self, texts: Sequence[str], place: Callable[[int], Place]) -> list[list[int]]:
-        """The tokens of each text, as an output. `place` locates a text by its index, for messages."""
 
-    @abstractmethod
-    def look_up(self, tokens: Sequence[str] | Sequence[int], place: Place) -> list[int]:
-        """The ids of a sequence that the caller has split into tokens."""
+class Message(NamedTuple):
+    role: str
+    content: str
 
-    @abstractmethod
-    def ban(self, phrases: Sequence[str], stop: Stop | None) -> Constraint: ...
 
-    @abstractmethod
-    def force(self, start: str) -> tuple[Constraint, int]:
-        """The constraint of `starts_with`, and the tokens that it takes."""
+class Prompt(NamedTuple):
+    """What a caller sends for the output to follow."""
 
-    def check_spelling(self, fields: Sequence[str], output: Sequence[int] = ()) -> None:  # noqa: B027
-        """Refuse constraints on text where a text, such as `output`'s, is not a join of its tokens' pieces."""
+    text: str = ""
+    token_ids: Sequence[int] = ()
+    messages: Sequence[Message] = ()
+
+
+class EncodedPrompt(NamedTuple):
+    text: str
+    token_count: int
+    history: Sequence[int]
+    """The tokens that the output continues. An encoder's source is not among them."""
+    expects_end_token: bool = False
+    """Whether an output is complete only with its end token, as a translation or a chat's turn is."""
+    first_token: int | None = None
+    """One that the model forces."""
+    room: int | None = None
+    """The tokens that the model's context has left."""
+    depth: int | None = None
+    """The longest output, in a table that has one."""
+    notices: Sequence[Notice] = ()
+
+
+class Codec(ABC):
+    """Between the texts in a request and the tokens of an output."""
+
+    spelling: Spelling
 
     @property
     def end_token(self) -> int:
         """The one that `add_eos` appends."""
         return self.spelling.ends[0]
 
-    def check_offered(self, runs: Iterable[Sequence[int]]) -> None:  # noqa: B027
-        """Warn of tokens that no row of a table offers."""
+    @abstractmethod
+    def spell(self, texts: Sequence[str], place: Callable[[int], Place]) -> list[list[int]]:
+        """The tokens of each text, as an output. `place` locates a text by its index, for a refusal."""
 
-    def check_boundary(self, text: str) -> None:  # noqa: B027
-        """Warn if the prompt runs into an output that starts with `text`."""
+    @abstractmethod
+    def look_up(self, tokens: Sequence[str] | Sequence[int], place: Place) -> list[int]:
+        """The ids of a sequence that the caller has split into tokens."""
 
-    def cost(self, rows: list[Row]) -> int:
-        return len(rows)
+    @abstractmethod
+    def banned(self, phrases: Sequence[str], stop: Stop | None) -> Constraint: ...
 
-    def future(self, node: Node) -> Hashable:
-        """Equal for two prefixes only if the same rows follow both."""
-        return node
+    @abstractmethod
+    def starts_with(self, text: str) -> tuple[Constraint, int]:
+        """The constraint, and about how many tokens it takes."""
 
-    def prove(self, optimum: Optimum, budget: int) -> Search[None]:
-        return optimum.run(budget)
+    @abstractmethod
+    def check_fields(self, fields: Sequence[str], output: Sequence[int] = ()) -> None:
+        """Refuse the constraints on text that cannot be honoured, in general or for this `output`."""
 
-    def rowless(self, nodes: Iterable[Node]) -> list[Node]:
-        """Those of `nodes` for which a table has no row."""
-        return []
+    def word_boundary(self, outputs: Iterable[str]) -> Notice | None:
+        """A warning, if the prompt runs into one of these."""
+        return None
 
-    def name_rows(self, nodes: Iterable[Node]) -> str:
-        """The rows of a table that follow `nodes`, or would, each once."""
+    def unknown_tokens(self, phrases: Sequence[str]) -> Notice | None:
+        """A warning, if these hold tokens that can never be generated."""
+        return None
+
+
+class RowSource:
+    """Where one request's rows come from: a `Lookup` or a `Batched`."""
+
+    footprint = Footprint()
+    prompt_bytes = 0
+    is_exact = False
+    """Whether entries hold fractions."""
+    dead_ends: Sequence[Node] = ()
+    """The prefixes that were asked about, and for which a table has no row."""
+
+    def prove(self, challenge: Challenge) -> Search[Proof]:
+        return Optimum(challenge).prove()
+
+    def lacks_row(self, node: Node) -> bool:
+        return False
+
+    def name_row(self, node: Node) -> str:
+        """In a table's own terms, the row that follows `node`, or would."""
         raise NotImplementedError
 
-    def keep_only(self, nodes: list[Node]) -> None:  # noqa: B027
-        """Free what is held for any other prefix. `nodes` is a path from the root."""
+    def keep_only(self, path: list[Node]) -> None:
+        """Free what is held for any prefix that is not on this path from the root."""
 
-    def close(self) -> None:  # noqa: B027
-        """Free everything but the prompt and the spelling."""
+    def close(self) -> None:
+        """Free what is held."""
+
+
+class Lookup(RowSource, ABC):
+    """Its rows take microseconds, so each query is answered on the spot."""
+
+    @abstractmethod
+    def read(self, query: Query) -> Page: ...
+
+
+class Batched(RowSource):
+    """Its rows take a pass of a model, which many requests share."""
+
+    evaluator: "Evaluator"
+
+    @property
+    def unread(self) -> int:
+        """The tokens of the prompt that a pass must read before any row can be computed."""
+        return 0
+
+
+class Share(NamedTuple):
+    """One request's part of a pass."""
+
+    source: Any
+    prefill: int
+    """The tokens of the prompt to read."""
+    queries: Sequence[Query]
+
+
+class Evaluator(Protocol):
+    batch_size: int
+    """The most tokens worth putting in one pass."""
+    may_hang: bool
+    """Whether a pass can take any time at all, as a user's own code can. Such passes get a thread of their own."""
+
+    def evaluate(self, shares: Sequence[Share]) -> list[list[Page]]:
+        """For each share, a page for each query, or none if it has to wait. After an exception, a retry is safe."""
+
+
+class Session(NamedTuple):
+    prompt: EncodedPrompt
+    codec: Codec
+    open_rows: Callable[[int, Ledger], RowSource]
+    """Takes the count of prefixes that the beams can reach. No memory is taken before the first row is asked for."""
+
+
+class Model(ABC):
+    traits: Traits
+    description: str
+    size: float = float("inf")
+    """About the bytes of a table's JSON. Opening a table takes time in proportion to that, at most."""
+
+    @abstractmethod
+    def open(self, prompt: Prompt) -> Session: ...

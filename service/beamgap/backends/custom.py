@@ -8,11 +8,11 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from beamgap.backends.base import Message, Traits
 from beamgap.backends.dense import Floats
 from beamgap.backends.plain import PlainModel
 from beamgap.errors import InvalidRequest, ModelFailure, quote
-from beamgap.search.spelling import Spelling, split
-from beamgap_schemas import Message
+from beamgap.spelling import Spelling, split
 
 
 class Backend(Protocol):
@@ -44,7 +44,21 @@ class Backend(Protocol):
 
 
 class CustomModel(PlainModel):
-    kind = "custom"
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self.tokenizer = _Tokenizer(backend)
+        self.context = getattr(backend, "context", 2048)
+        self.traits = Traits("custom", self.context)
+        self.description = getattr(backend, "description", "A custom backend.")
+
+    def logprobs(self, prefixes: list[list[int]], sources: list[Sequence[int]]) -> Floats:
+        rows = np.array(self._backend.logprobs(prefixes), np.float64)
+        if rows.shape != (shape := (len(prefixes), len(self.tokenizer.spelling.names))):
+            raise ModelFailure(f"The backend gave an array of shape {rows.shape}, where {shape} was due.")
+        return rows
+
+
+class _Tokenizer:
     turn_end: int | None = None
 
     def __init__(self, backend: Backend) -> None:
@@ -55,26 +69,17 @@ class CustomModel(PlainModel):
             raise ValueError("`vocabulary` must hold tokens, and `end_tokens` must be indexes into it")
         self._ids = {name: token for token, name in enumerate(names)}
         if decode := getattr(backend, "decode", None):
-            # What a token adds to a text that has begun; and what a text's first token goes without.
+            # A token said twice shows what it adds to a text that has begun, and so what a first token goes without.
             alone = [decode([token]) for token in range(len(names))]
             pieces = [decode([token, token])[len(text) :] for token, text in enumerate(alone)]
             leads = (piece.removesuffix(text) for piece, text in zip(pieces, alone, strict=True) if text)
             lead = next(filter(None, leads), "")
         else:
             pieces, lead = [self._separator + name for name in names], self._separator
-        self.spelling = Spelling(names, [piece.encode() for piece in pieces], ends, lead.encode(), decode=decode)
-        self.joins = not decode or all(
-            self.spelling.data(run) == self.spelling.join(run) for run in _samples(names, ends)
+        self.spelling = spelling = Spelling(
+            names, [piece.encode() for piece in pieces], ends, lead.encode(), decode=decode
         )
-        self.context = getattr(backend, "context", 2048)
-        self.description = getattr(backend, "description", "A custom backend.")
-        self.tokenizer = self
-
-    def logprobs(self, prefixes: list[list[int]], sources: list[list[int]]) -> Floats:
-        rows = np.array(self._backend.logprobs(prefixes), np.float64)
-        if rows.shape != (shape := (len(prefixes), len(self.spelling.names))):
-            raise ModelFailure(f"The backend gave an array of shape {rows.shape}, where {shape} was due.")
-        return rows
+        spelling.joins = not decode or all(spelling.data(run) == spelling.join(run) for run in _samples(names, ends))
 
     def encode_prompt(self, text: str) -> tuple[list[int], bool]:
         tokens = self._encode(text)
@@ -84,7 +89,7 @@ class CustomModel(PlainModel):
             raise InvalidRequest(["prompt"], "This backend has no start token, so it needs a prompt.")
         return tokens, True
 
-    def encode_chat(self, messages: list[Message]) -> tuple[str, list[int]]:
+    def encode_chat(self, messages: Sequence[Message]) -> tuple[str, list[int]]:
         raise InvalidRequest(["messages"], "A custom backend has no chat template. Send `prompt` instead.")
 
     def encode_outputs(self, texts: Sequence[str]) -> list[list[int]]:

@@ -1,39 +1,39 @@
-"""A model that is a function from whole prefixes to rows, with no state kept between passes."""
+"""A model that is a function from whole prefixes to rows, with no cache between passes."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
 
 from beamgap.backends import dense
-from beamgap.backends.text import TextModel, TextSession
-from beamgap.search.rows import Share
-from beamgap_schemas import Message
+from beamgap.backends.base import Batched, Share
+from beamgap.backends.text import TextModel
+from beamgap.search.rows import Page
+from beamgap.search.steps import Ledger
 
 
 class PlainModel(TextModel):
     batch_size = 128
-    blocking = True
+    may_hang = True
 
     @abstractmethod
-    def logprobs(self, prefixes: list[list[int]], sources: list[list[int]]) -> dense.Floats:
+    def logprobs(self, prefixes: list[list[int]], sources: list[Sequence[int]]) -> dense.Floats:
         """A new array, with a row for each prefix. A source is empty, except in an encoder-decoder."""
 
-    def open(self, prompt: str | list[int] | None, messages: list[Message] | None) -> "PlainSession":
-        return PlainSession(self, prompt, messages)
+    def open_rows(self, source: Sequence[int], history: Sequence[int], expected_nodes: int, ledger: Ledger) -> Batched:
+        return PlainRows(self, source, history)
 
-    def evaluate(self, shares: Sequence[Share]) -> None:
-        work = [(session, row) for session, rows, quota in shares for row in rows[:quota] if row.short]
-        prefixes = [[*session.history, *row.node.tokens()] for session, row in work]
-        logprobs = self.logprobs(prefixes, [session.source for session, _ in work]) if work else ()
-        for (_, row), scores in zip(work, logprobs, strict=True):
-            dense.check(scores.max(keepdims=True))
-            if self.first_token is not None and not row.node.depth:
-                dense.force(scores, self.first_token)
-            dense.fill(row, scores)
+    def evaluate(self, shares: Sequence[Share]) -> list[list[Page]]:
+        asked = [(share.source, query) for share in shares for query in share.queries]
+        prefixes = [[*rows.history, *query.node.tokens()] for rows, query in asked]
+        logprobs = self.logprobs(prefixes, [rows.source for rows, _ in asked])
+        dense.check(logprobs.max(axis=1))
+        pages = (dense.page(query, row, self.first_token) for (_, query), row in zip(asked, logprobs, strict=True))
+        return [[next(pages) for _ in share.queries] for share in shares]
 
 
-class PlainSession(TextSession):
-    model: PlainModel
+class PlainRows(Batched):
+    footprint = dense.FOOTPRINT
 
-    @property
-    def evaluator(self) -> PlainModel:
-        return self.model
+    def __init__(self, model: PlainModel, source: Sequence[int], history: Sequence[int]) -> None:
+        self.evaluator = model
+        self.source = source
+        self.history = history

@@ -6,13 +6,18 @@ import os
 import signal
 import sys
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
 from beamgap.cli import fields, files
-from beamgap.cli.outcome import Decoder, Exit, Json, Stop, failed
-from beamgap.cli.report import show
-from beamgap.cli.terminal import Screen, complain, write_json
+from beamgap.cli.connection import answer, connect
+from beamgap.cli.outcome import Exit, Json, Stop, failed
+from beamgap.cli.terminal import Screen, complain, show, write_json
+from beamgap.client.batch import CONCURRENCY, Paced
+from beamgap.client.blocking import wait
+from beamgap_schemas import DecodeReply, Problem
+from beamgap_schemas.report import PRUNED_SHOWN
 
 _DESCRIPTION = """\
 Run a beam search, and show its frontiers beside greedy and the optimum.
@@ -25,7 +30,6 @@ Run a beam search, and show its frontiers beside greedy and the optimum.
 Exit status: 1 if a request failed, 2 for a wrong flag or file, 3 if the server
 or the model cannot be used at all."""
 _MOST_JOBS = 96  # What a server admits by default.
-_PRUNED_SHOWN = 3
 _CLOSED_PIPE = 141  # What a shell reports of a program that SIGPIPE ended.
 
 
@@ -46,11 +50,12 @@ def add_command(parser: argparse.ArgumentParser) -> None:
         "With --lines it may be repeated, and the first answers the lines that name none.",
     )
     add("--lines", action="store_true", help="FILE holds one request a line. Implied by .jsonl and .ndjson.")
-    add("-j", "--jobs", type=int, default=8, metavar="N", help="Lines that run at once. Default 8.")
+    add("-j", "--jobs", type=int, default=CONCURRENCY, metavar="N", help="Lines that run at once. Default %(default)s.")
     add("--json", action="store_true", help="Write the reply as the API gives it.")
     add("--url", default=os.environ.get("BEAMGAP_URL"), help="A server to ask, or BEAMGAP_URL. Default: run here.")
     add("--api-key", default=os.environ.get("BEAMGAP_API_KEY"), metavar="KEY", help="Its key, or BEAMGAP_API_KEY.")
     add("--device", help="The torch device of a model that runs here, such as cuda.")
+    add("--threads", type=int, metavar="N", help="Threads for a model that runs here. Default: one for each core.")
     fields.add_flags(parser)
 
 
@@ -87,52 +92,42 @@ def _check(arguments: argparse.Namespace, many: bool) -> None:
         raise Stop("Give a FILE or a --model. Try `beamgap decode --model greedy-trap --beam-width 1`.")
     if len(arguments.model) > 1 and (arguments.url or not many):
         raise Stop("Give one --model. Several are for the lines of a file that runs here.")
-    if arguments.url and arguments.device:
-        raise Stop("--device is for a model that runs here. With --url, the server has chosen its own.")
+    if arguments.url and (arguments.device or arguments.threads):
+        flag = "--device" if arguments.device else "--threads"
+        raise Stop(f"{flag} is for a model that runs here. With --url, the server has chosen its own.")
     if not 1 <= arguments.jobs <= _MOST_JOBS:
         raise Stop(f"--jobs is from 1 to {_MOST_JOBS}.")
 
 
-def _connect(arguments: argparse.Namespace) -> tuple[Decoder, str | None]:
-    """What answers requests, and its id for the first `--model`."""
-    if arguments.url:
-        from beamgap.cli.remote import Remote
-
-        remote = Remote(arguments.model, arguments.url, arguments.api_key)
-        return remote.decode, remote.model
-
-    from beamgap.cli.local import Local
-
-    local = Local(arguments.model, arguments.device)
-    return local.decode, local.model
-
-
 def _decode_one(arguments: argparse.Namespace) -> Exit:
     request: Json = (files.read_request(arguments.file) if arguments.file else {}) | fields.read_flags(arguments)
-    decode, model = _connect(arguments)
+    service, model = connect(arguments)
     if model:
         request["model"] = model
+    decode = Paced(partial(service.api.post, "/v1/decode"), 1)
     with Screen(stderr=True).status("Searching") if sys.stderr.isatty() else nullcontext():
-        answer = decode(files.encode(request))
+        reply = wait(answer(decode(files.encode(request))))
 
     if arguments.json:
-        write_json(answer)
+        write_json(reply)
     else:
-        show(answer, most_pruned=_PRUNED_SHOWN if request.get("pruned_per_step") is None else None)
-    if not failed(answer):
+        most_pruned = PRUNED_SHOWN if request.get("pruned_per_step") is None else None
+        show((Problem if failed(reply) else DecodeReply).model_validate(reply), most_pruned)
+    if not failed(reply):
         return Exit.OK
-    complain(answer["detail"])
-    for fault in answer["errors"][1:]:
+    complain(reply["detail"])
+    for fault in reply["errors"][1:]:
         complain(f"{fault['pointer']}: {fault['detail']}")
     return Exit.FAILED
 
 
 def _decode_lines(arguments: argparse.Namespace) -> Exit:
-    from beamgap.cli.batch import write_answers
-    from beamgap.cli.ordered import in_order
+    from beamgap.cli.batch import answer_lines, write_answers
 
     file = files.open_text(arguments.file)  # Never closed: that would wait for a thread that reads a silent pipe.
     total, flags = files.count_lines(file), fields.read_flags(arguments)
-    decode, model = _connect(arguments)
+    service, model = connect(arguments)
     lines = ((number, files.amend(line, flags, model)) for number, line in files.read_lines(file))
-    return write_answers(in_order(decode, lines, arguments.jobs), total, arguments.json)
+    return write_answers(
+        answer_lines(partial(service.api.post, "/v1/decode"), lines, arguments.jobs), total, arguments.json
+    )

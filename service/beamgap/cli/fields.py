@@ -1,11 +1,12 @@
-"""A flag for each field of a decode request."""
+"""A flag for each field of a decode request, of the field's own type."""
 
 import argparse
-from typing import Any
+from types import UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from beamgap.cli.outcome import Json
 from beamgap.errors import InvalidJson
-from beamgap.jobs.json_text import read_json
+from beamgap.wire.json_text import read_json
 from beamgap_schemas import DecodeRequest
 
 _SHORT = {"prompt": ["-p"], "beam_width": ["-k"], "max_tokens": ["-n"]}
@@ -30,26 +31,39 @@ class _EarlyStopping(argparse.Action):
             given.file = word
 
 
-_TEXT: Json = {"metavar": "TEXT"}
-_TEXTS: Json = {"metavar": "TEXT", "nargs": "+", "action": "extend"}
-_JSON: Json = {"metavar": "JSON", "type": _json}
-_COUNT: Json = {"metavar": "N", "type": int}
-_NOT_COUNTS: dict[str, Json] = {
-    "table": _JSON,
-    "prompt": _TEXT,
-    "messages": _JSON,
-    "length_penalty": {"metavar": "ALPHA", "type": float},
-    "length_form": {"metavar": "FORM"},
-    "timeout": {"metavar": "SECONDS", "type": float},
-    "early_stopping": {"action": _EarlyStopping, "nargs": "?", "metavar": "heuristic"},
-    "banned": _TEXTS,
-    "stop": _TEXTS,
-    "starts_with": _TEXT,
-    "choices": _TEXTS,
-    "regex": _TEXT,
-    "json_schema": _JSON,
-    "include": {"metavar": "PART", "nargs": "*", "action": "extend"},
-}
+def _forms(annotation: Any) -> set[Any]:
+    """The types that a field's value can have. A list is (list, the type of its items)."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Literal:
+        return set(map(type, arguments))
+    if origin is list:
+        return {(list, form) for form in _forms(arguments[0])}
+    if origin in (Union, UnionType, Annotated):
+        return {form for argument in arguments[: 1 if origin is Annotated else None] for form in _forms(argument)}
+    return {origin or annotation}
+
+
+def _flag_options(annotation: Any) -> Json:
+    forms = _forms(annotation)
+    if bool in forms:
+        return (
+            {"action": _EarlyStopping, "nargs": "?", "metavar": "heuristic"}
+            if str in forms
+            else {"action": "store_true", "default": None}
+        )
+    if (list, str) in forms:
+        return {"metavar": "TEXT", "nargs": "*", "action": "extend"}
+    if str in forms:
+        return {"metavar": "TEXT"}
+    if forms & {int, float, (list, int)}:
+        return {
+            "metavar": "N",
+            "type": float if float in forms else int,
+            "nargs": "+" if (list, int) in forms else None,
+        }
+    return {"metavar": "JSON", "type": _json}
+
+
 _FIELDS = {name: field for name, field in DecodeRequest.model_fields.items() if name != "model"}
 
 
@@ -57,7 +71,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the request's fields", "A flag replaces the same field in FILE.")
     for name, field in _FIELDS.items():
         flags = [*_SHORT.get(name, ()), "--" + name.replace("_", "-")]
-        group.add_argument(*flags, help=(field.description or "").replace("%", "%%"), **_NOT_COUNTS.get(name, _COUNT))
+        group.add_argument(*flags, help=(field.description or "").replace("%", "%%"), **_flag_options(field.annotation))
         if name == "early_stopping":
             group.add_argument("--no-early-stopping", dest=name, action="store_const", const=False, help="Its false.")
         if name == "prompt":

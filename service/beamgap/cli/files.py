@@ -9,7 +9,7 @@ from typing import TextIO
 
 from beamgap.cli.outcome import Json, Stop
 from beamgap.errors import InvalidJson
-from beamgap.jobs.json_text import read_json
+from beamgap.wire.json_text import read_json
 from beamgap_schemas import DecodeRequest
 
 _KEEP_BYTES = "surrogateescape"  # A byte that is not UTF-8 then spoils its own line and no other.

@@ -1,13 +1,9 @@
 """What a request comes back with, and the ways in which `beamgap decode` ends."""
 
-from collections.abc import Callable
 from enum import IntEnum
 from typing import Any
 
 Json = dict[str, Any]
-
-Decoder = Callable[[bytes], Json]
-"""From a request's body to its reply or its problem document. Several threads may call one at once."""
 
 
 class Exit(IntEnum):

@@ -4,54 +4,46 @@ import argparse
 import logging
 import os
 import sys
+from typing import get_origin
 
 from pydantic import ValidationError
 
 from beamgap import logs
+from beamgap.limits import Limits
 from beamgap.settings import Settings
-
-_LISTS = ("model", "cors_origin")
 
 
 def add_command(parser: argparse.ArgumentParser) -> None:
+    """pydantic-settings can make flags too, but it would split a path at its commas."""
     parser.description = "Each flag is also a variable: --api-key is BEAMGAP_API_KEY. Lists there take commas."
+    groups = {False: parser.add_argument_group("settings"), True: parser.add_argument_group("limits on a request")}
     for name, field in Settings.model_fields.items():
         default = "" if field.default in (None, []) else f" Default: {field.default}."
-        parser.add_argument(
+        groups[name in Limits.model_fields].add_argument(
             _flag(name),
-            action="append" if name in _LISTS else "store",
+            action="append" if get_origin(field.annotation) is list else "store",
             metavar={"model": "[NAME=]SOURCE"}.get(name, "N" if name.startswith("max_") else name.upper()),
             help=f"{field.description}{default}",
         )
     parser.set_defaults(run=run)
 
 
-def read_settings(arguments: argparse.Namespace) -> Settings:
-    values = {}
-    for name in Settings.model_fields:
-        variable = os.environ.get(f"BEAMGAP_{name.upper()}")
-        if (flag := getattr(arguments, name)) is not None:
-            values[name] = flag
-        elif name in _LISTS and variable:
-            values[name] = [item.strip() for item in variable.split(",") if item.strip()]
-        elif variable or (name == "api_key" and variable is not None):  # An empty key must not mean no key.
-            values[name] = variable.strip()
-    try:
-        return Settings.model_validate(values)
-    except ValidationError as error:
-        causes = (f"{_flag(str(detail['loc'][0]))}: {detail['msg']}" for detail in error.errors())
-        raise SystemExit(f"beamgap: {'; '.join(causes)}") from None
+def describe_faults(error: ValidationError) -> str:
+    return "; ".join(f"{_flag(str(detail['loc'][0]))}: {detail['msg']}" for detail in error.errors())
 
 
 def run(arguments: argparse.Namespace) -> int:
     from beamgap.api.server import Server
-    from beamgap.serving.catalog import BadSource
-    from beamgap.serving.service import Service
+    from beamgap.runtime.service import Service
+    from beamgap.runtime.sources import BadSource
 
-    settings = read_settings(arguments)
-    logs.configure(settings.log_level)
+    flags = {name: flag for name in Settings.model_fields if (flag := getattr(arguments, name)) is not None}
     try:
+        settings = Settings(**flags)
+        logs.configure(settings.log_level)
         server = Server(Service(settings))
+    except ValidationError as error:
+        raise SystemExit(f"beamgap: {describe_faults(error)}") from None
     except BadSource as error:
         raise SystemExit(f"beamgap: --model {error}") from None
     sys.setswitchinterval(0.001)  # How long a busy search may keep the event loop waiting.

@@ -1,16 +1,15 @@
 """Writing to a terminal. Tokens, prompts and messages are other people's text, so none may act as a command."""
 
 import json
-import re
 import sys
-from collections.abc import Callable
 
 import orjson
 from rich.console import Console
 
 from beamgap.cli.outcome import Json
-
-_BEYOND_ASCII = re.compile(r"[^ -~]")
+from beamgap_schemas import Problem, report
+from beamgap_schemas.formats import inert
+from beamgap_schemas.replies import Reply
 
 
 class Screen(Console):
@@ -26,22 +25,18 @@ class Screen(Console):
         raise BrokenPipeError  # rich would exit with the status of a failed request.
 
 
-def inert(text: str) -> str:
-    """`text` with control characters, direction overrides and whatever else is invisible spelled as in Python."""
-    return _escape(text, repr)
-
-
 def complain(message: str) -> None:
     print(f"beamgap: {inert(message)}", file=sys.stderr)
 
 
 def write_json(answer: Json) -> None:
     """One line. JSON may hold some control characters raw, so those are escaped too, which keeps its meaning."""
-    sys.stdout.buffer.write(_escape(orjson.dumps(answer).decode(), json.dumps).encode() + b"\n")
+    sys.stdout.buffer.write(inert(orjson.dumps(answer).decode(), json.dumps).encode() + b"\n")
     sys.stdout.buffer.flush()
 
 
-def _escape(text: str, quote: Callable[[str], str]) -> str:
-    if text.isprintable():
-        return text
-    return _BEYOND_ASCII.sub(lambda found: found[0] if found[0].isprintable() else quote(found[0])[1:-1], text)
+def show(answer: Reply | Problem, most_pruned: int | None) -> None:
+    screen = Screen()
+    with screen:  # One write.
+        for line in report.lines(answer, screen.width if screen.is_terminal else sys.maxsize, most_pruned):
+            screen.print(line)

@@ -13,12 +13,12 @@ const MODEL_WIDTHS = [1, 2, 3, 5, 10];
 
 /** `entry` is the source's entry in the list of models, if it has one. */
 export function emptyOutcome(request, entry) {
-  const used = (name, otherwise) => parse(request[name]) ?? entry?.defaults[name] ?? otherwise;
+  const used = (name) => parse(request[name]) ?? entry?.defaults[name];
   return {
     state: "running",
     prompt: parse(request.prompt) ?? "",
-    include: used("include", ["frontiers", "greedy", "optimum"]),
-    parameters: { beam_width: used("beam_width", 4), length_penalty: used("length_penalty", 0) },
+    wants: (part) => parse(request.include)?.includes(part) ?? true,
+    parameters: { beam_width: used("beam_width"), length_penalty: used("length_penalty") },
     frontiers: [],
     warnings: [],
   };
@@ -41,7 +41,7 @@ export function streamModel(request, entry, outcome, signal, onChange) {
     }
     if (name === "beam") {
       Object.assign(outcome, data);
-      report(outcome.include.includes("optimum") ? "Searching for the optimum…" : "Finishing…");
+      report(outcome.wants("optimum") ? "Searching for the optimum…" : "Finishing…");
     }
     if (name === "optimum") {
       outcome.optimum = data;

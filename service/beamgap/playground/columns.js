@@ -20,14 +20,13 @@ export function columnsOf({ frontiers, best, optimum, prompt }) {
   return { root, columns };
 }
 
-function traceOptimum({ sequence, lost_at }, root, columns) {
+function traceOptimum({ sequence, ranks, lost_at }, root, columns) {
   let parent = root;
   sequence.tokens.forEach((token, index) => {
     columns[index] ??= { step: index + 1, count: 0, nodes: [] }; // The beam ended before this step.
     const { count, nodes } = columns[index];
-    const token_id = sequence.token_ids?.[index] ?? null;
-    const isCut = lost_at?.step === index + 1;
-    let node = nodes.find((each) => each.parent === parent && each.token === token && each.token_id === token_id);
+    const rank = ranks[index] ?? null;
+    let node = nodes.find((each) => each.rank === rank);
     if (!node) {
       const token_logprob = sequence.token_logprobs[index];
       node = {
@@ -36,11 +35,11 @@ function traceOptimum({ sequence, lost_at }, root, columns) {
         token_logprob,
         logprob: token_logprob === null || parent.logprob === null ? null : (parent.logprob ?? 0) + token_logprob,
         fraction: index === sequence.tokens.length - 1 ? sequence.fraction : null,
-        rank: isCut ? lost_at.rank : null,
+        rank,
         status: count && (parent === root || parent.status === "kept") ? "pruned" : "unreached",
       };
       nodes.push(node);
     }
-    parent = Object.assign(node, { isOptimum: true, isCut });
+    parent = Object.assign(node, { isOptimum: true, isCut: lost_at?.step === index + 1 });
   });
 }

@@ -65,8 +65,8 @@ function card(part, title, label, sequence, outcome) {
   return html("article", { id: `card-${part}`, class: classes("card panel", isUnproven && "unproven") }, heading, body);
 }
 
-function absence(part, { state, include }) {
-  if (part !== "beam" && !include.includes(part)) return "Not asked for.";
+function absence(part, { state, wants }) {
+  if (part !== "beam" && !wants(part)) return "Not asked for.";
   if (state === "running") return "Still to come…";
   if (state === "stopped") return "Stopped before it came.";
   if (part === "greedy" && state === "failed") return "Not reported when the beam completes nothing.";

@@ -5,7 +5,6 @@ import * as editor from "./editor.js";
 import { control } from "./form.js";
 import { firstLines, lineCount, lineOf, pathOf } from "./json.js";
 
-const POSITION = / at line (\d+) column \d+/;
 const banner = byId("problem");
 const form = byId("request");
 
@@ -32,7 +31,7 @@ export function showProblem(problem, request = {}) {
 
 /** Each error as {name, line, detail}. Only a field that is typed as JSON has lines. */
 function locate(problem, request) {
-  if (problem.code === "invalid_json") return locateSyntax(problem.detail, request);
+  if (problem.syntax) return locateSyntax(problem.syntax, request);
   if (problem.code === "unknown_model") return [{ name: "model", detail: problem.detail }];
   return problem.errors.map(({ pointer, detail }) => {
     const [name, ...path] = pathOf(pointer);
@@ -41,12 +40,9 @@ function locate(problem, request) {
 }
 
 /** The server counts the lines of the whole body. An unclosed brace is only noticed after its field has ended. */
-function locateSyntax(detail, request) {
-  const line = Number(detail.match(POSITION)?.[1]);
+function locateSyntax({ line, detail }, request) {
   const [name, first] = [...firstLines(request)].findLast(([name, first]) => first <= line && isJson(name)) ?? [];
-  if (!name) return [];
-  const cause = detail.replace(POSITION, "").replace(" in UTF-8", "").replace(/ Correct that.*/, "");
-  return [{ name, line: Math.min(line - first + 1, lineCount(request[name].trimEnd())), detail: cause }];
+  return name ? [{ name, line: Math.min(line - first + 1, lineCount(request[name].trimEnd())), detail }] : [];
 }
 
 const isJson = (name) => control(name)?.matches("textarea[data-kind=json]");

@@ -38,20 +38,13 @@ export function setValues(given) {
   moveSliders();
 }
 
-/** Shows, in the controls left empty, the values that the server uses for them. */
+/** Shows, in the controls left empty, the values that the server uses. The length's slider ends at a table's depth. */
 export function showDefaults(parameters) {
+  form.querySelector("[data-for=max_tokens]").max = Math.min(parameters.table_depth ?? Infinity, LONGEST_SLIDER);
   for (const [name, value] of Object.entries(parameters)) {
     const input = control(name);
     if (input?.matches("input") && !input.value) input.placeholder = value ?? "";
   }
-  moveSliders();
-}
-
-/** Stops the length at a table's depth, or at a model's context. */
-export function limitLength(most) {
-  const length = control("max_tokens");
-  form.querySelector("[data-for=max_tokens]").max = Math.min(most, LONGEST_SLIDER);
-  if (Number(length.value) > most) length.value = most;
   moveSliders();
 }
 

@@ -85,8 +85,9 @@ async function decode(signal) {
       throw error;
     }
     // A beam that completes nothing is still a search worth drawing.
-    const { detail, frontiers, optimum } = error;
-    show(request, Object.assign(outcome, { state: "failed", detail, frontiers, optimum, best: null }));
+    const { detail, frontiers, optimum, parameters = outcome.parameters } = error;
+    form.showDefaults(parameters);
+    show(request, Object.assign(outcome, { state: "failed", detail, frontiers, optimum, parameters, best: null }));
   }
   if (!source.isModel()) await sweep(signal);
 }

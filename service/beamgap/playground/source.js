@@ -4,7 +4,7 @@ import * as api from "./api.js";
 import { byId, fill, html, prose } from "./dom.js";
 import * as editor from "./editor.js";
 import * as form from "./form.js";
-import { parse, pretty } from "./json.js";
+import { pretty } from "./json.js";
 
 const PROMPTS = { causal: "The cat sat on the", seq2seq: "translate English to German: The house is wonderful." };
 const OWN_DESCRIPTION = "JSON in one of four shapes: `prefixes`, `transitions`, `matrix` or `steps`.";
@@ -40,7 +40,6 @@ export function open(values) {
   form.setValues(values);
   if (values.table) ownTable = values.table;
   if (entry()) form.showDefaults(entry().defaults);
-  form.limitLength(entry()?.limits.max_tokens ?? Infinity);
   describe();
 }
 
@@ -50,29 +49,12 @@ export function freshValues() {
   return { ...source, beam_width: form.control("beam_width").value };
 }
 
-/** Readies the form for a run: the latest entry, a built-in table's text, and the longest length. */
+/** Readies the form for a run: the latest entry, and a built-in table's text. */
 export async function refresh(signal) {
   const listed = entry();
   if (listed) Object.assign(listed, await api.getModel(listed.id, signal));
   if (listed?.table && !editor.text()) editor.setText(pretty(listed.table));
   describe();
-  form.limitLength(Math.min(listed?.limits.max_tokens ?? Infinity, await depth(signal)));
-}
-
-/** A table's depth after the prompt. The server works it out, as the default length of a table that has one. */
-async function depth(signal) {
-  const { model, table, prompt } = form.request();
-  const shape = parse(editor.text());
-  if (!(shape?.prefixes || shape?.steps) || (model && !prompt)) return Infinity; // Then its entry says it.
-  const probe = { ...(model ? { model } : { table }), ...(prompt && { prompt }), include: "[]" };
-  const key = JSON.stringify(probe);
-  try {
-    if (measured.key !== key) measured = { key, depth: (await api.decode(probe, signal)).parameters.max_tokens };
-    return measured.depth;
-  } catch (error) {
-    if (error instanceof api.Problem && error.status !== 401) return Infinity; // The run itself will report it.
-    throw error;
-  }
 }
 
 function describe() {

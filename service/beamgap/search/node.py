@@ -1,73 +1,97 @@
-"""A prefix as a node of a tree, and the order of prefixes: by exact probability, then by tokens."""
+"""A prefix, as a node of a tree, and the order in which prefixes rank."""
 
 from __future__ import annotations
 
-import secrets
-from collections import Counter
-from collections.abc import Iterator
-from math import gcd, inf, log
-from typing import Any, Literal
+from math import inf
+from typing import Any, Literal, NamedTuple
 
-Ratio = tuple[int, int]
+from beamgap.search import exact
+from beamgap.search.exact import Ratio, multiply
+
 Finish = Literal["eos", "stop", "length"]
 
-# Exact products grow with length, so past this size a node keeps only their remainders modulo a prime.
-# The prime is drawn at start-up: two products that differ pass for equal with a chance below 2^-100.
-_EXACT_BITS = 4096
-_PRIME = next(n for n in iter(lambda: secrets.randbits(128) | 1 << 127 | 1, 0) if pow(2, n - 1, n) == 1)
+_SHALLOW = 16  # Up to this depth, walking from parent to parent is quicker than working out shortcuts.
+
+
+class Entry(NamedTuple):
+    """A token that may follow a prefix."""
+
+    token: int
+    logprob: float
+    objective: float
+    """What the token adds to the number that prefixes are ranked by: its `logprob`, plus any penalty. At most 0."""
+    ratio: Ratio | None = None
+    """Its probability as a fraction, where a table gives one."""
 
 
 class Node:
     """A prefix: its parent and one more token. `a < b` means that a ranks before b."""
 
     __slots__ = (
-        "depth", "finish", "fraction", "index", "jump", "logprob",
-        "parent", "ratio", "residue", "state", "token", "token_logprob",
+        "_jump", "depth", "entry", "finish", "fraction", "index", "logprob", "objective", "parent", "remainders",
+        "state", "token",
     )  # fmt: skip
 
-    def __init__(self, parent: Node, token: int, token_logprob: float, ratio: Ratio | None) -> None:
+    def __init__(
+        self, parent: Node, entry: Entry, index: int = 0, state: Any = None, finish: Finish | None = None
+    ) -> None:
         self.parent = parent
-        self.token = token
-        self.token_logprob = token_logprob
-        self.ratio = ratio  # The token's exact probability, where the backend has one.
+        self.entry = entry
+        self.index = index  # The entry's place in its row.
+        self.state = state  # What the rules need to remember of this prefix.
+        self.finish = finish  # Why the sequence is complete, if it is.
+        self.token, logprob, objective, ratio = entry
         self.depth: int = parent.depth + 1
-        self.logprob: float = parent.logprob + token_logprob
-        self.fraction: Ratio | None = None
-        self.residue: Ratio | None = None
-        self.index = 0  # The token's place in the parent's row.
-        self.state: tuple[Any, ...] = ()  # One entry for each constraint.
-        self.finish: Finish | None = None
-        # Skew-binary jump pointers reach any ancestor in O(log depth) moves.
-        hop = parent.jump
-        self.jump: Node = hop.jump if parent.depth - hop.depth == hop.depth - hop.jump.depth else parent
-        if ratio is None:
+        self._jump: Node | None = None
+
+        # For a table, the exact probability: as a fraction while that is short enough, and then as remainders.
+        self.fraction: Ratio | None
+        self.remainders: Ratio | None = None
+        self.logprob: float
+        self.objective: float
+        if ratio and parent.fraction and (product := multiply(parent.fraction, ratio)):
+            self.fraction, self.logprob = product  # Its log is the fraction's, so equal probabilities show equal logs.
+            self.objective = self.logprob
             return
-        (top, bottom), (part, whole) = parent.fraction or parent.residue or (1, 1), ratio
-        if not part or (parent.residue is None and top.bit_length() + bottom.bit_length() <= _EXACT_BITS):
-            up, down = gcd(top, whole), gcd(part, bottom)  # Far cheaper than reducing the product.
-            self.fraction = top // up * (part // down), bottom // down * (whole // up)
-            self.logprob = log_ratio(self.fraction)  # So equal products show equal logs.
-        else:
-            self.residue = top * part % _PRIME, bottom * whole % _PRIME
+        self.logprob, self.objective = parent.logprob + logprob, parent.objective + objective
+        self.fraction = ratio if ratio and not ratio[0] else None
+        if ratio and ratio[0]:
+            self.remainders = exact.multiply_remainders(parent.fraction or parent.remainders or exact.ONE, ratio)
 
     @classmethod
     def root(cls) -> Node:
-        return cls(_ABOVE_ROOT, -1, 0.0, None)
+        """The empty prefix."""
+        root = cls(_ABOVE_ROOT, _NO_ENTRY)
+        root.fraction = exact.ONE
+        return root
 
     def __lt__(self, other: Node) -> bool:
-        lead = self.logprob - other.logprob
-        if abs(lead) > 1e-9 - 1e-11 * self.logprob:  # `rounding`, inlined for the heap's sake.
+        lead = self.objective - other.objective
+        if abs(lead) > 1e-9 - 1e-11 * self.objective:  # `exact.rounding`, written out because heaps call this most.
             return lead > 0
-        return (compare_probability(self, other) or compare_tokens(self, other)) < 0
+        return (compare_objectives(self, other) or compare_tokens(self, other)) < 0
+
+    @property
+    def jump(self) -> Node:
+        """A shortcut up the tree, so that any ancestor is O(log depth) moves away: Myers' skew-binary pointer."""
+        if self._jump is None:
+            lacking, node = [], self
+            while node._jump is None:
+                lacking.append(node)
+                node = node.parent
+            for node in reversed(lacking):
+                parent, above = node.parent, node.parent.jump
+                node._jump = above.jump if parent.depth - above.depth == above.depth - above.jump.depth else parent
+        return self._jump or self
 
     def ancestor(self, depth: int) -> Node:
         node = self
         while node.depth > depth:
-            node = node.jump if node.jump.depth >= depth else node.parent
+            node = node.parent if node.depth < _SHALLOW or node.jump.depth < depth else node.jump
         return node
 
     def path(self, most: float = inf) -> list[Node]:
-        """The nodes from the first token to this one, or the last `most` of them."""
+        """The nodes from the first token to this one, or only the last `most` of them."""
         path, node, above = [], self, max(0, self.depth - most)
         while node.depth > above:
             path.append(node)
@@ -78,37 +102,21 @@ class Node:
         return [node.token for node in self.path(most)]
 
 
-# Shared by all roots, so that no tree holds a reference cycle and each is freed at once.
+_NO_ENTRY = Entry(-1, 0.0, 0.0)
+# The parent of every root. A root that pointed to itself would be a cycle, which only the garbage collector can free.
 _ABOVE_ROOT = object.__new__(Node)
-_ABOVE_ROOT.depth, _ABOVE_ROOT.logprob, _ABOVE_ROOT.jump = -1, 0.0, _ABOVE_ROOT
+_ABOVE_ROOT.depth, _ABOVE_ROOT.logprob, _ABOVE_ROOT.objective, _ABOVE_ROOT._jump = -1, 0.0, 0.0, _ABOVE_ROOT
 
 
-def log_ratio(ratio: Ratio) -> float:
-    top, bottom = ratio
-    quotient = top / bottom
-    if quotient > 1e-300:
-        return log(quotient)
-    return log(top) - log(bottom) if top else -inf
-
-
-def rounding(logprob: Any) -> Any:
-    """More than the error that a sum of logs can gather on its way to `logprob` (a float or an array)."""
-    return 1e-9 + 1e-11 * abs(logprob)
-
-
-def compare_probability(a: Node, b: Node) -> int:
-    """Negative if `a` is the likelier and 0 on a tie. Doubles decide, unless they are too close to tell."""
-    lead = a.logprob - b.logprob
-    if a.ratio is None or not abs(lead) <= rounding(a.logprob) < inf:
+def compare_objectives(a: Node, b: Node) -> int:
+    """Negative if `a` is ahead, and 0 on a tie. Doubles decide, unless they are too close and fractions are known."""
+    lead = a.objective - b.objective
+    of_a, of_b = a.fraction or a.remainders, b.fraction or b.remainders
+    if not (of_a and of_b and abs(lead) <= exact.rounding(a.objective) < inf):
         return (lead < 0) - (lead > 0)
-    if a.fraction and a.fraction == b.fraction:
-        return 0
-    top_a, bottom_a = a.fraction or a.residue or (1, 1)
-    top_b, bottom_b = b.fraction or b.residue or (1, 1)
-    excess = top_a * bottom_b - top_b * bottom_a
-    if a.residue or b.residue:
-        excess = excess % _PRIME and _exact_excess(a, b)
-    return (excess < 0) - (excess > 0)
+    if a.fraction and b.fraction:
+        return exact.compare(a.fraction, b.fraction)
+    return 0 if exact.have_equal_remainders(of_a, of_b) else exact.compare_factors(*_own_factors(a, b))
 
 
 def compare_tokens(a: Node, b: Node) -> int:
@@ -119,27 +127,18 @@ def compare_tokens(a: Node, b: Node) -> int:
     if a is b:
         return longer
     while a.parent is not b.parent:
-        a, b = (a.parent, b.parent) if a.jump is b.jump else (a.jump, b.jump)
+        a, b = (a.parent, b.parent) if a.depth < _SHALLOW or a.jump is b.jump else (a.jump, b.jump)
     return a.token - b.token
 
 
-def _exact_excess(a: Node, b: Node) -> int:
-    """A number with the sign of p(a) − p(b), from the factors that the two do not share."""
-    powers: Counter[Ratio] = Counter()
-    for ratio, sign in _unshared(a, b):
-        powers[ratio] += sign
-    left = right = 1
-    for ratio, power in powers.items():
-        top, bottom = ratio if power > 0 else ratio[::-1]
-        left, right = left * top ** abs(power), right * bottom ** abs(power)
-    return left - right
-
-
-def _unshared(a: Node, b: Node) -> Iterator[tuple[Ratio, int]]:
+def _own_factors(a: Node, b: Node) -> tuple[list[Ratio], list[Ratio]]:
+    """The probabilities of each one's tokens, from where the two part."""
+    of_a, of_b = [], []
     while a is not b:
         if a.depth >= b.depth:
-            yield a.ratio or (1, 1), 1
+            of_a.append(a.entry.ratio or exact.ONE)
             a = a.parent
         else:
-            yield b.ratio or (1, 1), -1
+            of_b.append(b.entry.ratio or exact.ONE)
             b = b.parent
+    return of_a, of_b

@@ -1,165 +1,174 @@
 """The best sequence of all, by branch and bound.
 
-Best-first search lowers the upper bound as fast as anything can, but it completes no sequence until it is
-nearly done. So it is interleaved with dives: ever wider beams that prune against the best so far.
+The queue holds everything that is still unexplored, as branches, each with a bound on what it can score. The search
+always splits the branch with the highest bound. Once that bound is below the best sequence so far, that one is proven.
+
+Going best first lowers the bound as fast as anything can, but it completes few sequences until it is nearly done. So
+it takes turns with dives: ever wider beams, whose finds prune the queue and are worth having if the budget runs out.
 """
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Sequence
 from heapq import heappop, heappush
 from itertools import count
 from math import inf
 
 from beamgap.search.beam import Beam
-from beamgap.search.node import Node, rounding
-from beamgap.search.rows import Search
-from beamgap.search.tree import Tree
+from beamgap.search.exact import rounding
+from beamgap.search.node import Node
+from beamgap.search.proof import Challenge, Incumbent, Proof, Stopped
+from beamgap.search.steps import PAUSE, Interrupted, Search
 
-_BATCH = 64
-_FIRST_DIVE = 32
-_WIDENING = 4
+# A model computes many rows in one pass for little more than the cost of one. But some of them turn out not to have
+# been needed, so a search starts with small batches.
+_FIRST_BATCH, _BATCH = 8, 64
+_FIRST_DIVE_WIDTH, _DIVE_WIDENING = 32, 4
+_SPLITS_PER_PAUSE = 16
 
-Cursor = tuple[Node, int]
-"""All that lies under a prefix, from one entry of its row on."""
+
+Branch = tuple[Node, int]
+"""A prefix and an index: all sequences that extend the prefix by that entry of its row, or by any later entry."""
 
 
 class Optimum:
     def __init__(
-        self,
-        tree: Tree,
-        seeds: Iterable[Node | None],
-        afford: Callable[[int], bool],
-        node_bytes: int,
-        future: Callable[[Node], Hashable] | None = None,
-        improved: Callable[["Optimum"], None] | None = None,
+        self, challenge: Challenge, merge_key: Callable[[Node], Hashable] | None = None, best_rest: Sequence[float] = ()
     ) -> None:
-        """`afford(n)` grants n more bytes. Prefixes with equal `future` go on alike."""
-        self.tree = tree
-        self.scorer = tree.scorer
-        self.best: Node | None = None
-        self.stopped = "running"
-        self.expanded: set[Node] = set()
-        self.cells = 0  # Work that a table's dynamic programme did in place of this search.
-        self.afford = afford
-        self._node_bytes = node_bytes
-        self._future = future
-        self._leaders: dict[Hashable, Node] = {}
-        self._heap: list[tuple[float, int, Cursor]] = []
-        self._serial = count()
-        self._ceiling = 0.0  # The best that an unexplored sequence can score.
-        self._improved = None  # The seeds are no news.
-        for seed in filter(None, seeds):
-            self.offer(seed)
-        self._improved = improved
+        """Two things make the search shorter, where a table can say them.
 
-    @property
-    def nodes(self) -> int:
-        return len(self.expanded) + self.cells
+        Prefixes with the same `merge_key` have the same continuations, so only the best of them needs expanding.
+        `best_rest[n]` is the most that the tokens after the first n can add to the objective.
+        """
+        self._tree, self._scorer = challenge.tree, challenge.tree.scorer
+        self._max_nodes, self._report = challenge.max_nodes, challenge.report
+        self._merge_key, self._best_rest = merge_key, best_rest
+        self._incumbent = Incumbent(self._scorer, challenge.known)
+        track = self._tree.ledger.track
+        self._queue: list[tuple[float, int, Branch]] = track([])  # A heap, by −bound.
+        self._arrivals = count()
+        self._expanded: set[Node] = track(set())
+        self._leaders: dict[Hashable, Node] = track({})  # The best prefix with each `merge_key`.
+        self._upper_bound = 0.0  # On everything unexplored.
 
-    @property
-    def upper_bound(self) -> float:
-        found = self.scorer.score(self.best) if self.best else -inf
-        return found if self.stopped == "proven" else max(found, self._ceiling)
+    def prove(self) -> Search[Proof]:
+        try:
+            return self._proof((yield from self._search()))
+        except Interrupted as interruption:
+            return self._proof(interruption.reason)
 
-    def offer(self, sequence: Node) -> None:
-        if self.best is None or self.scorer.compare(sequence, self.best) < 0:
-            self.best = sequence
-            if self._improved:
-                self._improved(self)
+    def _search(self) -> Search[Stopped]:
+        best = self._incumbent.best
+        dive_length = best.depth if best else self._scorer.max_tokens
+        dive_width = int(min(_FIRST_DIVE_WIDTH, self._max_nodes / 2 / dive_length))
+        next_dive = dive_width  # In nodes expanded. A small tree is proven before then.
 
-    def run(self, budget: float) -> Search[None]:
-        """Search until there is a proof, or `budget` prefixes have been expanded."""
-        self.stopped, self._heap = "running", []
-        self._push(self.tree.root, 0)
-        length = self.best.depth if self.best else self.scorer.max_tokens
-        width = int(min(_FIRST_DIVE, budget / 2 / length))
-        next_dive = width  # A small tree is proven before then.
-        while True:
-            blocked = yield from self._take(budget)
-            if not blocked:
+        self._push(self._tree.root, 0)
+        while waiting := (yield from self._split_loaded()):
+            yield from self._load(waiting)
+            dive_cost = dive_width * dive_length
+            if dive_width > 1 and next_dive <= len(self._expanded) <= self._max_nodes - dive_cost:
+                yield from self._dive(dive_width)
+                dive_width *= _DIVE_WIDENING
+                next_dive = len(self._expanded) + dive_width * dive_length  # Best first gets as much as the dives.
+        return "max_nodes" if self._queue and self._is_open(-self._queue[0][0]) else "proven"
+
+    def _split_loaded(self) -> Search[list[Branch]]:
+        """Split the best branches as far as their rows are loaded. Returns a batch of those that need more."""
+        waiting: list[Branch] = []
+        batch = _BATCH if len(self._expanded) > _BATCH else _FIRST_BATCH
+        for splits in count(1):
+            if not self._queue or len(waiting) == batch:
                 break
-            yield [self.tree.rows[node] for node, _ in blocked]
-            for node, index in blocked:
-                self._push(node, index)
-                if (child := self.tree.child(self.tree.rows[node], index)) and child.finish:
-                    self.offer(child)
-            spent = len(self.expanded)
-            if width > 1 and spent >= next_dive and spent + width * length <= budget:
-                yield from self._dive(width, budget)
-                width *= _WIDENING
-                next_dive = len(self.expanded) + width * length  # Best-first gets as much as the dives.
-        if self.stopped == "running":
-            self.stopped = "proven"
-
-    def _take(self, budget: float) -> Search[list[Cursor]]:
-        """Go best first through what is loaded, and gather the next batch of cursors that need more."""
-        tree, heap = self.tree, self._heap
-        blocked: list[Cursor] = []
-        size = _BATCH if len(self.expanded) > _BATCH else _BATCH // 8  # A short proof wastes little on guesses.
-        for taken in count(1):
-            if not heap or len(blocked) == size:
+            bound, (prefix, index) = -self._queue[0][0], self._queue[0][2]
+            if not self._is_open(bound):
                 break
-            bound, (node, index) = -heap[0][0], heap[0][2]
-            if self.best and bound + rounding(bound) < self.scorer.score(self.best):
+            if not waiting:  # A waiting branch is off the queue, but it is unexplored too, and its bound is higher.
+                self._upper_bound = bound
+            is_outdone = index == 0 and self._is_outdone(prefix)
+            if not is_outdone and prefix not in self._expanded and not self._expand([prefix]):
                 break
-            if not blocked:
-                self._ceiling = bound
-            if index == 0 and self._outdone(node):
-                heappop(heap)
-                continue
-            if shortage := self._spend([node], budget):
-                self.stopped = "running" if blocked else shortage  # What is gathered may yet give a proof.
-                break
-            heappop(heap)
-            row = tree.want(node, 1)
-            child = tree.child(row, index)
-            if child is None and row.partial:
-                blocked.append((tree.want_more(row).node, len(row.entries)))
-            elif child and self.scorer.may_beat(child, self.best):
-                self._push(node, child.index + 1)
-                if child.finish:
-                    self.offer(child)
-                else:
-                    self._push(child, 0)
-            if taken % 1024 == 0:
-                yield []
-        return blocked
+            heappop(self._queue)
+            if not is_outdone and (rest := (yield from self._split(prefix, index))):
+                waiting.append(rest)
+            if splits % _SPLITS_PER_PAUSE == 0:
+                yield PAUSE
+        return waiting
 
-    def _dive(self, width: int, budget: float) -> Search[None]:
-        beam = Beam(self.tree, width)
-        while not beam.over() and not self._spend(beam.kept[-1], budget):
-            yield from beam.step(floor=self.scorer.floor(self.best, len(beam.kept)) if self.best else -inf)
-            if beam.best:
-                self.offer(beam.best)
-
-    def _push(self, node: Node, index: int) -> None:
-        """A row is in order, so a cursor's own entry, or else the last one loaded, bounds all that it covers."""
-        row = self.tree.rows.get(node)
-        logprob = node.logprob
-        if row and index >= row.total:
-            return
-        if row and row.entries:
-            logprob += row.entries[min(index, len(row.entries) - 1)][1]
-        bound = self.scorer.reach(logprob, node.depth + 1)
-        # Among equal bounds the newest goes first, so a table full of ties is searched depth first.
-        heappush(self._heap, (-bound, -next(self._serial), (node, index)))
-
-    def _spend(self, nodes: list[Node], budget: float) -> str | None:
-        """Count `nodes` as expanded, or else say what is lacking."""
-        new = [node for node in nodes if node not in self.expanded]
-        if len(self.expanded) + len(new) > budget:
-            return "max_nodes"
-        if new and not self.afford(self._node_bytes * sum(node not in self.tree.rows for node in new)):
-            return "memory"
-        self.expanded.update(new)
+    def _split(self, prefix: Node, index: int) -> Search[Branch | None]:
+        """Part a branch into its best child and the rest. Returns what is left if that child is not loaded yet."""
+        tree = self._tree
+        row = tree.rows.get(prefix) or tree.want(prefix, 1)
+        child = tree.child(row, index) or (yield from tree.loaded_child(row, index))
+        if child is None:
+            return (prefix, len(row.entries)) if row.has_more else None
+        if self._scorer.may_beat(child, self._incumbent.best):
+            self._push(prefix, child.index + 1)
+            if child.finish:
+                yield from self._offer(child)
+            else:
+                self._push(child, 0)
         return None
 
-    def _outdone(self, node: Node) -> bool:
-        """Whether `node` cannot win: the best has improved, or a better prefix has the same future."""
-        if node.depth and not self.scorer.may_beat(node, self.best):
-            return True
-        # Where every sequence may have probability 0, a less likely prefix can still win the tie.
-        if self._future is None or self.best is None or self.best.logprob == -inf:
+    def _load(self, branches: list[Branch]) -> Search[None]:
+        tree = self._tree
+        rows = [tree.rows[prefix] for prefix, _ in branches]
+        for row in rows:
+            if row.entries:
+                yield from tree.narrow(row)
+        yield [tree.want_more(row) for row in rows]
+        for row, (prefix, index) in zip(rows, branches, strict=True):
+            self._push(prefix, index)
+            # A complete sequence is offered at once, though its turn in the queue may be far off.
+            child = tree.child(row, index) or (yield from tree.loaded_child(row, index))
+            if child and child.finish:
+                yield from self._offer(child)
+
+    def _dive(self, width: int) -> Search[None]:
+        beam = Beam(self._tree, width)
+        while not beam.is_over() and self._expand(beam.live):
+            best = self._incumbent.best
+            yield from beam.step(floor=self._scorer.floor(best, beam.steps + 1) if best else -inf)
+            if beam.best:
+                yield from self._offer(beam.best)
+
+    def _is_open(self, bound: float) -> bool:
+        """Whether a branch with this bound could still beat the best sequence, or tie with it."""
+        return not bound + rounding(bound) < self._incumbent.score
+
+    def _push(self, prefix: Node, index: int) -> None:
+        objective, row = prefix.objective, self._tree.rows.get(prefix)
+        if row and index >= row.total:
+            return
+        if row and row.entries:  # A row is sorted, so this entry bounds all later ones, loaded or not.
+            objective += row.entries[min(index, len(row.entries) - 1)].objective
+        if self._best_rest:
+            objective += self._best_rest[prefix.depth + bool(row and row.entries)]
+        if self._is_open(bound := self._scorer.bound(objective, prefix.depth + 1)):
+            # Among equal bounds the newest goes first, so a table full of ties is searched depth first.
+            heappush(self._queue, (-bound, -next(self._arrivals), (prefix, index)))
+
+    def _expand(self, prefixes: list[Node]) -> bool:
+        """Count `prefixes` against the budget. False, with none counted, if they do not fit."""
+        new = [prefix for prefix in prefixes if prefix not in self._expanded]
+        if len(self._expanded) + len(new) > self._max_nodes:
             return False
-        future = self._future(node)
-        leader = self._leaders[future] = min(self._leaders.get(future, node), node)
-        return leader is not node
+        self._expanded.update(new)
+        return True
+
+    def _is_outdone(self, prefix: Node) -> bool:
+        """Whether a prefix has lost since it was queued: to a better sequence, or to a prefix that it merges with."""
+        best = self._incumbent.best
+        if prefix.depth and not self._scorer.may_beat(prefix, best):
+            return True
+        # If every sequence has probability 0, they all tie, and the less likely prefix may win by its tokens.
+        if self._merge_key is None or best is None or best.objective == -inf:
+            return False
+        key = self._merge_key(prefix)
+        leader = self._leaders[key] = min(self._leaders.get(key, prefix), prefix)
+        return leader is not prefix
+
+    def _offer(self, sequence: Node) -> Search[None]:
+        if self._incumbent.offer(sequence) and self._report:
+            yield from self._report(self._proof("running"))
+
+    def _proof(self, stopped: Stopped) -> Proof:
+        return self._incumbent.proof(stopped, self._upper_bound, len(self._expanded))

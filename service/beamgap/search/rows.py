@@ -1,101 +1,70 @@
-"""The seam between a search and a backend: a search yields rows, and a backend fills them in."""
-
-from __future__ import annotations
+"""A row is the tokens that may follow one prefix, best first. A backend is asked for it a page at a time."""
 
 import sys
-from collections.abc import Callable, Collection, Generator, Sequence
-from typing import Any, NamedTuple, Protocol, TypeVar
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from beamgap.search.node import Node, Ratio
+from beamgap.search.node import Entry, Node
 
-T = TypeVar("T")
+Tokens = NDArray[np.intp]
 
 
 class Mask(NamedTuple):
-    """Which tokens may follow a prefix."""
+    """Which tokens the rules allow after a prefix."""
 
-    only: NDArray[np.intp] | None = None
-    """Ascending token ids; None stands for the whole vocabulary."""
+    only: Tokens | None = None
+    """In ascending order. None stands for the whole vocabulary."""
     never: Collection[int] = ()
-    catch_all: tuple[int, NDArray[np.intp]] | None = None
-    """An end token, and the tokens that would go on. Its probability is to be that of all the others together."""
+    catch_all: tuple[int, Tokens] | None = None
+    """An end token, and the tokens with which a pattern would go on. The end token is to get the probability of
+    all other tokens together."""
 
 
-Entry = tuple[int, float, Ratio | None]
-"""A token, its log-probability, and its exact probability where the backend has one."""
+class Query(NamedTuple):
+    """What a backend is asked: the `count` best tokens after `node` that `mask` allows, beyond those `loaded`."""
+
+    node: Node
+    mask: Mask | None
+    loaded: Sequence[Entry]
+    count: int  # type: ignore[assignment]
+
+
+class Page(NamedTuple):
+    """What a backend answers. It may hold fewer entries than were asked for, but at least one if any is left."""
+
+    entries: Sequence[Entry]
+    total: int
+    """The entries in the whole row."""
 
 
 class Row:
-    """The tokens that may follow one prefix, best first, loaded only as far as a search has looked."""
+    __slots__ = ("_find_mask", "children", "entries", "narrowed", "node", "total", "wanted")
 
-    __slots__ = ("_masks", "children", "entries", "node", "total", "wanted")
-
-    def __init__(self, node: Node, masks: Callable[[Row], Mask | None]) -> None:
+    def __init__(self, node: Node, find_mask: Callable[[Node], Mask | None]) -> None:
         self.node = node
-        self.entries: list[Entry] = []
-        self.wanted = 0  # A backend appends entries until there are this many, and sets `total`.
-        self.total = sys.maxsize
-        self.children: dict[int, Node] = {}
-        self._masks = masks
-
-    def mask(self) -> Mask | None:
-        """Worked out on demand, because it can be as large as the vocabulary."""
-        return self._masks(self)
+        self.entries: list[Entry] = []  # As far as they are loaded.
+        self.wanted = 0  # How many the search needs loaded.
+        self.total = sys.maxsize  # Unknown until the first page.
+        self.children: dict[int, Node] = {}  # The nodes made from entries, by the entry's index.
+        self.narrowed: Mask | None = None  # A tighter mask, where one was worth working out.
+        self._find_mask = find_mask  # A mask can be as large as the vocabulary, so it is not kept.
 
     @property
-    def partial(self) -> bool:
+    def has_more(self) -> bool:
         return len(self.entries) < self.total
 
     @property
-    def short(self) -> bool:
+    def is_waiting(self) -> bool:
+        """Whether the search needs entries that are not loaded yet."""
         return self.wanted > len(self.entries) < self.total
 
+    def query(self) -> Query:
+        mask = self.narrowed or self._find_mask(self.node)
+        return Query(self.node, mask, self.entries, self.wanted - len(self.entries))
 
-Search = Generator[list[Row], None, T]
-"""Yields the rows it needs, and is resumed once none is short. An empty list only lets others run."""
-
-
-class Share(NamedTuple):
-    """One request's part of a pass."""
-
-    session: Any
-    rows: list[Row]
-    quota: int
-
-
-class Evaluator(Protocol):
-    """Fills in rows, for every request whose session names it."""
-
-    batch_size: int
-    """The most tokens worth putting in one pass."""
-
-    def evaluate(self, shares: Sequence[Share]) -> None:
-        """Do up to `quota` tokens of work for each share. After an exception, calling again is safe."""
-
-
-class Session(Protocol):
-    """One request's state in a backend."""
-
-    @property
-    def evaluator(self) -> Evaluator: ...
-
-    def cost(self, rows: list[Row]) -> int:
-        """Tokens of work that these rows need, with any of the prompt that is still unread."""
-
-    def close(self) -> None: ...
-
-
-def together(searches: Sequence[Search[None]]) -> Search[None]:
-    """Run searches in step, so that they share passes, and rows that they both need."""
-    while searches:
-        rows: list[Row] = []
-        running = []
-        for search in searches:
-            if (needed := next(search, None)) is not None:
-                rows += needed
-                running.append(search)
-        if searches := running:
-            yield list(dict.fromkeys(rows))
+    def extend(self, page: Page) -> None:
+        self.entries += page.entries
+        self.total = page.total

@@ -1,54 +1,69 @@
-"""Scores under a length penalty, and bounds on what a prefix can still score."""
+"""A sequence's score, which is its objective under the length penalty, and bounds on what a prefix can still score."""
 
-from dataclasses import dataclass
+from functools import cmp_to_key
 from math import inf
+from typing import Literal, NamedTuple
 
-from beamgap.search.node import Node, compare_probability, compare_tokens, rounding
+from beamgap.search.exact import rounding
+from beamgap.search.node import Node, compare_objectives, compare_tokens
+
+LengthForm = Literal["power", "gnmt"]
 
 
-@dataclass(slots=True)
-class Scorer:
+class Scorer(NamedTuple):
     alpha: float
-    form: str
+    form: LengthForm
     max_tokens: int
 
-    def norm(self, length: int) -> float:
+    def divisor(self, length: int) -> float:
         return float(((5 + length) / 6 if self.form == "gnmt" else length or 1) ** self.alpha)
 
     def score(self, node: Node) -> float:
-        return node.logprob / self.norm(node.depth)
+        return node.objective / self.divisor(node.depth)
 
-    def reach(self, logprob: float, length: int) -> float:
-        """The best score of a sequence with at least `length` tokens and at most this probability."""
-        return logprob / self.norm(self.max_tokens if self.alpha > 0 else length)
+    def bound(self, objective: float, length: int) -> float:
+        """The best score of any sequence with at most this objective and at least `length` tokens.
+
+        No token raises the objective, which is at most 0. So the best case adds nothing to it, and has the length
+        with the largest divisor.
+        """
+        if not self.alpha:
+            return objective
+        return objective / self.divisor(self.max_tokens if self.alpha > 0 else length)
 
     def floor(self, rival: Node, length: int) -> float:
-        """The log-probability under which a prefix of `length` tokens cannot reach `rival`."""
-        logprob = self.score(rival) / self.reach(1.0, length)
-        return float(logprob - rounding(logprob))
+        """The objective under which a prefix of `length` tokens cannot reach `rival`'s score."""
+        objective = self.score(rival) / self.bound(1.0, length)
+        return float(objective - rounding(objective))
 
     def compare_scores(self, a: Node, b: Node) -> int:
-        """Negative if `a` scores higher. Exact, except across lengths under a penalty."""
+        """Negative if `a` scores higher. For a table this is exact, except across lengths under a penalty."""
         if not self.alpha or a.depth == b.depth:
-            return compare_probability(a, b)
+            return compare_objectives(a, b)
         lead = self.score(a) - self.score(b)
         return (lead < 0) - (lead > 0)
 
     def compare(self, a: Node, b: Node) -> int:
-        """The order of complete sequences: negative if `a` wins."""
+        """Negative if the complete sequence `a` wins: by score, and on a tie by tokens."""
         return self.compare_scores(a, b) or compare_tokens(a, b)
 
-    def compare_bound(self, prefix: Node, rival: Node) -> int:
-        """Positive if whatever extends `prefix` scores strictly less than `rival`."""
+    def best_of(self, some: list[Node], others: list[Node], count: int) -> list[Node]:
+        """The best `count` of two lists of complete sequences, each of which is in order already."""
+        return (sorted(some + others, key=cmp_to_key(self.compare)) if some else others)[:count]
+
+    def is_hopeless(self, prefix: Node, rival: Node) -> bool:
+        """Whether everything that extends `prefix` scores strictly less than `rival`."""
         if not self.alpha:
-            return compare_probability(prefix, rival)
-        lead = self.reach(prefix.logprob, prefix.depth + 1) - self.score(rival)
-        return (lead < 0) - (lead > 0)
+            return compare_objectives(prefix, rival) > 0
+        return self.bound(prefix.objective, prefix.depth + 1) < self.score(rival)
 
     def may_beat(self, node: Node, rival: Node | None) -> bool:
-        """False only if neither `node`, nor a later sibling, nor what extends them can displace `rival`."""
-        if rival is None:
+        """False only if `rival` wins against `node`, against the rest of its row, and against all that extends them.
+
+        Unlike `is_hopeless`, this counts a tie that `rival` would win by its tokens as lost.
+        """
+        if rival is None or node is rival:
             return True
-        if self.alpha and rival.logprob > -inf:
-            return node.logprob >= self.floor(rival, node.depth)
-        return (compare_probability(node, rival) or compare_tokens(node, rival)) <= 0
+        if self.alpha and rival.objective > -inf:
+            return node.objective >= self.floor(rival, node.depth)
+        return (compare_objectives(node, rival) or compare_tokens(node, rival)) <= 0

@@ -1,73 +1,120 @@
-"""One request's prefixes. Its beams, greedy and the optimum all walk this tree, so no work is done twice."""
+"""One request's prefixes. Its beams, greedy and the optimum all walk this tree, so no row is computed twice."""
 
 from collections.abc import Iterable
 from math import inf
+from typing import Any, NamedTuple, Protocol
 
-from beamgap.search.constraints.rules import Rules
-from beamgap.search.node import Node
-from beamgap.search.rows import Row, Search
+from beamgap.search.node import Finish, Node
+from beamgap.search.rows import Mask, Row
 from beamgap.search.scoring import Scorer
+from beamgap.search.steps import PAUSE, Ledger, Search
 
-_SPARE = 4  # Entries beyond the need, since a second look at a row costs a model its output layer again.
-_SPARE_IF_TESTED = 12  # Where a constraint may yet refuse the likeliest.
-_LARGEST_DIG = 2048  # Testing more entries at a time would keep other requests waiting.
+# A second page of a row costs a model its output layer again, so the first is a little longer than asked for.
+_EXTRA_ENTRIES = 4
+_EXTRA_ENTRIES_IF_REFUSING = 12
+_LONGEST_PAGE = 2048
+_REFUSALS_PER_PAUSE = 16
+
+
+class Rules(Protocol):
+    """Which tokens may follow a prefix, and where a sequence is complete. `beamgap.rules` has the real thing."""
+
+    @property
+    def start(self) -> Any:
+        """The state of the empty prefix."""
+
+    def mask(self, node: Node) -> Mask | None:
+        """The tokens that may follow, as far as that is cheap to say of all at once. None allows all."""
+
+    def narrow(self, node: Node) -> Search[Mask | None]:
+        """A tighter and dearer mask, if there is one."""
+
+    def advance(self, node: Node, token: int) -> tuple[Any, Finish | None] | None:
+        """The state after a token, and whether that completes the sequence. None refuses the token after all."""
+
+    def may_refuse(self, length: int) -> bool:
+        """Whether `advance` can refuse a token that would make a prefix this long."""
+
+
+class Footprint(NamedTuple):
+    """Bytes, for the ledger."""
+
+    row: int = 600
+    entry: int = 40
+    node: int = 600
 
 
 class Tree:
-    def __init__(self, rules: Rules, scorer: Scorer) -> None:
+    def __init__(self, rules: Rules, scorer: Scorer, ledger: Ledger, footprint: Footprint) -> None:
         self.rules = rules
         self.scorer = scorer
+        self.ledger = ledger
         self.root = Node.root()
         self.root.state = rules.start
-        self.rows: dict[Node, Row] = {}
+        self.rows: dict[Node, Row] = ledger.track({})
+        self._row_bytes, self._entry_bytes, self._node_bytes = footprint
 
     def want(self, node: Node, count: int) -> Row:
-        """The row that follows `node`, asked to hold at least `count` entries."""
+        """The row after `node`, marked as needing `count` entries. Yield it to have them loaded."""
         row = self.rows.get(node)
         if row is None:
             row = self.rows[node] = Row(node, self.rules.mask)
+            self.ledger.bytes += self._row_bytes
         if count > row.wanted:
-            row.wanted = count + (_SPARE_IF_TESTED if self.rules.may_refuse(node.depth + 1) else _SPARE)
+            count += _EXTRA_ENTRIES_IF_REFUSING if self.rules.may_refuse(node.depth + 1) else _EXTRA_ENTRIES
+            self.ledger.bytes += (count - row.wanted) * self._entry_bytes
+            row.wanted = count
         return row
 
     def want_more(self, row: Row) -> Row:
         loaded = len(row.entries)
-        return self.want(row.node, loaded + min(3 * loaded + 16, _LARGEST_DIG))
+        return self.want(row.node, loaded + min(3 * loaded + 16, _LONGEST_PAGE))
 
-    def child(self, row: Row, start: int) -> Node | None:
-        """The best candidate from entry `start` on, among the entries that are loaded."""
-        if child := row.children.get(start):
+    def child(self, row: Row, index: int) -> Node | None:
+        """The candidate that an entry makes. None if it is not loaded, or the rules refuse it."""
+        if index in row.children:
+            return row.children[index]
+        if index < len(row.entries) and (outcome := self.rules.advance(row.node, (entry := row.entries[index]).token)):
+            self.ledger.bytes += self._node_bytes
+            child = row.children[index] = Node(row.node, entry, index, *outcome)
             return child
+        return None
+
+    def loaded_child(self, row: Row, start: int) -> Search[Node | None]:
+        """The best candidate from entry `start` on, among the entries that are loaded."""
         for index in range(start, len(row.entries)):
-            token, logprob, ratio = row.entries[index]
-            if outcome := self.rules.advance(row.node, token):
-                child = row.children.get(index) or Node(row.node, token, logprob, ratio)
-                child.index = index
-                child.state, child.finish = outcome
-                row.children[start] = row.children[index] = child
+            if child := self.child(row, index):
                 return child
+            if index % _REFUSALS_PER_PAUSE == 0:
+                yield PAUSE
         return None
 
-    def dig(self, row: Row, floor: float = -inf) -> Search[Node | None]:
-        """The best candidate past the loaded entries, unless its log-probability is under `floor`."""
-        while row.partial and not (row.entries and row.node.logprob + row.entries[-1][1] < floor):
+    def next_child(self, row: Row, start: int, floor: float = -inf) -> Search[Node | None]:
+        """The best candidate from entry `start` on. Pages are loaded until it is found, or they sink under `floor`."""
+        while not (child := (yield from self.loaded_child(row, start))):
+            if not row.has_more or (row.entries and row.node.objective + row.entries[-1].objective < floor):
+                break
             start = len(row.entries)
+            yield from self.narrow(row)
             yield [self.want_more(row)]
-            if child := self.child(row, start):
-                return child
-        return None
+        return child
 
-    def follow(self, tokens: Iterable[int]) -> Search[Node]:
-        """The node of a sequence that is known to exist."""
-        node = self.root
+    def narrow(self, row: Row) -> Search[None]:
+        """Call this before loading more of a row whose likeliest tokens were not enough."""
+        if row.entries and row.narrowed is None and (mask := (yield from self.rules.narrow(row.node))):
+            row.narrowed = mask
+            self.ledger.bytes += 0 if mask.only is None else mask.only.nbytes
+
+    def follow(self, tokens: Iterable[int], node: Node | None = None) -> Search[Node]:
+        """The node of a sequence that is known to exist, from `node` or else from the root."""
+        node = node or self.root
         for token in tokens:
-            row, index = self.want(node, 1), 0
-            while index == len(row.entries) or row.entries[index][0] != token:
-                if index < len(row.entries):
-                    index += 1
-                else:
-                    yield [self.want_more(row)]
-            child = self.child(row, index)
+            row, start = self.want(node, 1), 0
+            while token not in (page := [entry.token for entry in row.entries[start:]]):
+                start = len(row.entries)
+                yield [self.want_more(row) if start else row]
+            child = self.child(row, start + page.index(token))
             assert child is not None
             node = child
+            yield PAUSE
         return node

@@ -6,23 +6,23 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from beamgap.backends.neural.pool import Piece
+from beamgap.backends.neural.cache import Chunk
 
 
 class _Window:
-    """One piece's views of its pool, made once so that each layer costs two calls."""
+    """One chunk's views of its cache, made once so that each layer costs two calls."""
 
-    def __init__(self, piece: Piece) -> None:
-        pool, device = piece.pool, piece.pool.cache.device
-        end, heads = pool.size + len(piece.tokens), pool.cache.shape[1] // 2
-        cache = pool.cache[:, None, :, :end]
-        self.source = pool.source
-        self.positions = torch.from_numpy(pool.positions[:end]).to(device)
-        self.own_positions = self.positions[pool.size :]
-        self.writes = cache[:, :, :, pool.size :].unbind()
-        self.keys, self.values = cache[:, :, :heads].unbind(), cache[:, :, heads:].unbind()
-        self.columns = None if piece.columns is None else torch.from_numpy(piece.columns).to(device)
-        self._masks: dict[Tensor | None, Tensor] = {None: torch.from_numpy(piece.mask).to(device)}
+    def __init__(self, chunk: Chunk) -> None:
+        cache, device = chunk.cache, chunk.cache.keys_values.device
+        end, heads = cache.size + len(chunk.tokens), cache.keys_values.shape[1] // 2
+        stored = cache.keys_values[:, None, :, :end]
+        self.source = cache.source
+        self.positions = torch.from_numpy(cache.positions[:end]).to(device)
+        self.own_positions = self.positions[cache.size :]
+        self.writes = stored[:, :, :, cache.size :].unbind()
+        self.keys, self.values = stored[:, :, :heads].unbind(), stored[:, :, heads:].unbind()
+        self.columns = None if chunk.columns is None else torch.from_numpy(chunk.columns).to(device)
+        self._masks: dict[Tensor | None, Tensor] = {None: torch.from_numpy(chunk.mask).to(device)}
 
     def mask(self, by_distance: Tensor | None) -> Tensor:
         if by_distance is not None and by_distance not in self._masks:
@@ -33,10 +33,10 @@ class _Window:
 
 
 class Batch:
-    def __init__(self, pieces: Sequence[Piece], device: torch.device) -> None:
-        self._windows = [_Window(piece) for piece in pieces]
-        self.sizes = [len(piece.tokens) for piece in pieces]
-        self.tokens = torch.tensor([token for piece in pieces for token in piece.tokens], device=device)
+    def __init__(self, chunks: Sequence[Chunk], device: torch.device) -> None:
+        self._windows = [_Window(chunk) for chunk in chunks]
+        self.sizes = [len(chunk.tokens) for chunk in chunks]
+        self.tokens = torch.tensor([token for chunk in chunks for token in chunk.tokens], device=device)
         self.positions = torch.cat([window.own_positions for window in self._windows])
 
     def attend(

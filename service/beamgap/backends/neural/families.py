@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.nn import functional
 from transformers.activations import ACT2FN
 
+from beamgap.backends.neural.cache import Shape
 from beamgap.backends.neural.linear import Layer, Packer
-from beamgap.backends.neural.pool import Shape
 from beamgap.backends.neural.stack import Block, Stack, Sublayer
 
 

@@ -1,5 +1,7 @@
 """The output layer: from hidden states to the entries of rows."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -7,7 +9,7 @@ from torch import Tensor
 from beamgap import heap
 from beamgap.backends import dense
 from beamgap.backends.neural.linear import Layer, Packer
-from beamgap.search.rows import Row
+from beamgap.search.rows import Page, Query
 
 _DIRECTIONS = 32
 _PARTS = 8  # Packing needs a copy, and one of the whole layer would set the process's peak memory.
@@ -31,7 +33,7 @@ class Head:
             self._layer = packer.layer(weight, bias)
             return
         self._weight, self._bias = weight, torch.zeros(len(weight)) if bias is None else bias
-        self._layer = packer.as_it_lies(weight, bias)
+        self._layer = packer.unpacked(weight, bias)
         # Hidden states are largest along a few directions. Extra inputs put back what rounding takes there,
         # scaled so that it does not vanish in 16 bits.
         directions = torch.linalg.svd(samples, full_matrices=False).Vh[:_DIRECTIONS].T
@@ -47,8 +49,10 @@ class Head:
 
         self._rough = rough
 
-    def fill(self, rows: list[Row], hidden: Tensor, first_token: int | None) -> None:
-        rough = len(rows) <= _ROUGH_ROWS and all(row.node.depth < _ROUGH_DEPTH for row in rows) and self._rough
+    def pages(self, queries: Sequence[Query], hidden: Tensor, first_token: int | None) -> list[Page]:
+        rough = (
+            len(queries) <= _ROUGH_ROWS and all(query.node.depth < _ROUGH_DEPTH for query in queries) and self._rough
+        )
         if rough:
             logits = rough(hidden)
             likely = logits.topk(_RESCORED, sorted=False).indices
@@ -57,35 +61,32 @@ class Head:
             logits = self._layer(hidden)
         logprobs = logits.log_softmax(-1).cpu().numpy()
         dense.check(logprobs[:, 0])  # One NaN spreads to the whole row.
-        for index, (row, scores) in enumerate(zip(rows, logprobs, strict=True)):
-            if first_token is not None and not row.node.depth:
-                dense.force(scores, first_token)
-                dense.fill(row, scores)
-            elif rough:
-                self._fill_roughly(row, scores, logits[index], hidden[index], likely[index])
-            else:
-                dense.fill(row, scores)
+        return [
+            self._rough_page(query, scores, logits[index], hidden[index], likely[index])
+            if rough and (query.node.depth or first_token is None)
+            else dense.page(query, scores, first_token)
+            for index, (query, scores) in enumerate(zip(queries, logprobs, strict=True))
+        ]
 
-    def _fill_roughly(self, row: Row, scores: dense.Floats, logits: Tensor, hidden: Tensor, exact: Tensor) -> None:
-        """Any token that the row wants beyond the `exact` ones is rescored too, with a few that rank near it."""
-        count, first = row.wanted - len(row.entries), int(exact[0])
+    def _rough_page(self, query: Query, scores: dense.Floats, logits: Tensor, hidden: Tensor, exact: Tensor) -> Page:
+        """Any token that is wanted beyond the `exact` ones is rescored too, with a few that rank near it."""
+        count, first, end = query.count, int(exact[0]), -1
         normaliser = float(logits[first]) - float(scores[first])
-        mask, end = row.mask(), -1
-        if mask and mask.catch_all:
-            end, going_on = mask.catch_all
+        if query.mask and query.mask.catch_all:
+            end, going_on = query.mask.catch_all
             others = dense.without(scores, going_on)
             top = torch.from_numpy(others).topk(_RESCORED, sorted=False).indices.numpy()
             top = top[others[top] > -np.inf]
             others[top] = self._rescore(hidden[None], torch.from_numpy(top)[None])[0].numpy() - normaliser
             scores[end] = dense.log_sum(others)
-        tokens, row.total = dense.best_tokens(row, mask, scores, count + _MARGIN)
+        tokens, total = dense.best_tokens(query, scores, count + _MARGIN)
         values = scores[tokens]
         if not {end, *exact.tolist()}.issuperset(tokens[:count].tolist()):
             rescored = self._rescore(hidden[None], torch.from_numpy(tokens)[None])[0].numpy() - normaliser
             values = np.where(tokens == end, values, rescored)
             order = np.lexsort((tokens, -values))
             tokens, values = tokens[order], values[order]
-        dense.append(row, tokens[:count].tolist(), values[:count].tolist())
+        return Page(dense.entries(tokens[:count].tolist(), values[:count].tolist()), total)
 
     def _rescore(self, hidden: Tensor, tokens: Tensor) -> Tensor:
         rows = torch.embedding(self._weight, tokens)

@@ -1,15 +1,19 @@
 """What a Hugging Face model says about itself, and the plain forward pass that is always right."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from beamgap.backends.base import Traits
 from beamgap.backends.dense import Floats
 from beamgap.backends.neural.module import last_logprobs
 from beamgap.backends.neural.tokenizer import HubTokenizer
 from beamgap.backends.plain import PlainModel
 from beamgap.backends.text import TextModel
+from beamgap.rules.rules import Suppressed
+from beamgap.spelling import Spelling
 
 _EARLY_STOPPING = {True: True, False: "heuristic", "never": False}  # From transformers' names to ours.
 
@@ -17,42 +21,56 @@ _EARLY_STOPPING = {True: True, False: "heuristic", "never": False}  # From trans
 class HubModel(TextModel):
     def __init__(self, model: Any, tokenizer: HubTokenizer) -> None:
         config, settings = model.config, model.generation_config
-        seq2seq = bool(config.is_encoder_decoder)
-        self.kind = "seq2seq" if seq2seq else "causal"
-        self.description = f"{'An encoder-decoder' if seq2seq else 'A decoder-only'} model ({config.model_type})."
-        self.tokenizer, self.spelling = tokenizer, tokenizer.spelling
+        self.tokenizer = tokenizer
+        self.description = (
+            f"{'An encoder-decoder' if config.is_encoder_decoder else 'A decoder-only'} model ({config.model_type})."
+        )
         positions = getattr(config.get_text_config(), "max_position_embeddings", None) or getattr(
-            config, "n_positions", None
+            config, "n_positions", 0
         )
         self.context = positions if positions and positions > 0 else tokenizer.context
-        size = len(self.spelling.names)
-        if seq2seq:
+        if config.is_encoder_decoder:
             start = settings.decoder_start_token_id
-            self.decoder_start = settings.bos_token_id if start is None else start
-            self.first_token = settings.forced_bos_token_id
-            for name, token in (
-                ("decoder_start_token_id", self.decoder_start),
-                ("forced_bos_token_id", self.first_token or 0),
-            ):
-                if token not in range(size):
-                    raise ValueError(f"its {name} is {token}, and its tokens are 0 to {size - 1}")
-        alone = [
-            word[0] for word in settings.bad_words_ids or () if len(word) == 1 and word[0] not in self.spelling.ends
-        ]
-        # A token that the model does not have is never generated anyway.
-        self.suppressed = [token for token in (*(settings.suppress_tokens or ()), *alone) if 0 <= token < size]
-        self.suppressed_at_start = [token for token in settings.begin_suppress_tokens or () if 0 <= token < size]
-        defaults = {
-            "beam_width": settings.num_beams if (settings.num_beams or 1) > 1 else None,
-            "length_penalty": settings.length_penalty,
-            "early_stopping": _EARLY_STOPPING.get(settings.early_stopping),
-            "no_repeat_ngram_size": settings.no_repeat_ngram_size or None,
-            "min_tokens": settings.min_new_tokens,
-            "max_tokens": settings.max_new_tokens,
-            "min_length": settings.min_length,  # These two count the prompt, or the decoder's start token.
-            "max_length": settings.max_length,
-        }
-        self.defaults = {name: value for name, value in defaults.items() if value is not None}
+            self.decoder_start = self._known(
+                "decoder_start_token_id", settings.bos_token_id if start is None else start
+            )
+            if settings.forced_bos_token_id is not None:
+                self.first_token = self._known("forced_bos_token_id", settings.forced_bos_token_id)
+        self.traits = Traits(
+            "seq2seq" if config.is_encoder_decoder else "causal",
+            self.context,
+            defaults=_defaults(settings),
+            suppressed=_suppressed(settings, tokenizer.spelling),
+        )
+
+    def _known(self, setting: str, token: int) -> int:
+        if token not in range(size := len(self.tokenizer.spelling.names)):
+            raise ValueError(f"its {setting} is {token}, and its tokens are 0 to {size - 1}")
+        return token
+
+
+def _defaults(settings: Any) -> dict[str, Any]:
+    defaults = {
+        "beam_width": settings.num_beams if (settings.num_beams or 1) > 1 else None,
+        "length_penalty": settings.length_penalty,
+        "early_stopping": _EARLY_STOPPING.get(settings.early_stopping),
+        "no_repeat_ngram_size": settings.no_repeat_ngram_size or None,
+        "min_tokens": settings.min_new_tokens,
+        "max_tokens": settings.max_new_tokens,
+        "min_length": settings.min_length,  # These two count the prompt, or the decoder's start token.
+        "max_length": settings.max_length,
+    }
+    return {name: value for name, value in defaults.items() if value is not None}
+
+
+def _suppressed(settings: Any, spelling: Spelling) -> Suppressed:
+    """A token that the model does not have is left out, since it is never generated anyway."""
+    tokens = range(len(spelling.names))
+    bad = [word[0] for word in settings.bad_words_ids or () if len(word) == 1 and word[0] not in spelling.ends]
+    return Suppressed(
+        [token for token in (*(settings.suppress_tokens or ()), *bad) if token in tokens],
+        [token for token in settings.begin_suppress_tokens or () if token in tokens],
+    )
 
 
 class SlowModel(HubModel, PlainModel):
@@ -64,7 +82,7 @@ class SlowModel(HubModel, PlainModel):
         super().__init__(model, tokenizer)
         self._model = model
 
-    def logprobs(self, prefixes: list[list[int]], sources: list[list[int]]) -> Floats:
+    def logprobs(self, prefixes: list[list[int]], sources: list[Sequence[int]]) -> Floats:
         model, encoded = self._model, {}
 
         def forward(ids: Tensor, source: tuple[int, ...]) -> Any:

@@ -41,7 +41,7 @@ class Packer:
             layers = (
                 self._packed(weight, None, True),
                 self._packed(weight, None, False),
-                self.as_it_lies(weight, None),
+                self.unpacked(weight, None),
             )
             return all(torch.equal(layer(weight), weight) for layer in layers)
         except (AttributeError, RuntimeError, TypeError) as error:
@@ -71,10 +71,10 @@ class Packer:
                 packed = torch.ops.quantized.linear_prepack_fp16(weight.contiguous(), bias)
             run_half = torch.ops.quantized.linear_dynamic_fp16.default
             return lambda x: run_half(x, packed)
-        return self.as_it_lies(torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), 8), bias)
+        return self.unpacked(torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), 8), bias)
 
-    def as_it_lies(self, weight: Tensor, bias: Tensor | None) -> Layer:
-        """oneDNN on a weight as it lies, which is slower than on a packed one, but needs no copy."""
+    def unpacked(self, weight: Tensor, bias: Tensor | None) -> Layer:
+        """oneDNN on the weight itself. That is slower than on a packed copy, but takes no more memory."""
         run = torch.ops.mkldnn._linear_pointwise.default
         return lambda x: run(x, weight, bias, "none", [], "")
 

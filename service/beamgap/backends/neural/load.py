@@ -8,13 +8,15 @@ import numpy as np
 import torch
 
 from beamgap import heap
+from beamgap.backends.base import Prompt, Share
 from beamgap.backends.dense import Floats
 from beamgap.backends.neural.checkpoint import Checkpoint
 from beamgap.backends.neural.fast import FastModel
 from beamgap.backends.neural.hub import HubModel, SlowModel, hub_tokenizer
 from beamgap.backends.neural.linear import Packer
-from beamgap.search.node import Node
-from beamgap.search.rows import Row, Share
+from beamgap.search.node import Entry, Node
+from beamgap.search.rows import Page, Query
+from beamgap.search.steps import Ledger
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +37,7 @@ def load(source: str, device: str = "cpu", precision: str = "float32", threads: 
     vocabulary = hub_tokenizer(model, tokenizer)
     slow = SlowModel(model, vocabulary)
     expected = _plain_rows(slow, text)
-    if slow.kind == "causal":
+    if slow.traits.kind == "causal":
         _check_causal(model, text)
     del slow
     try:
@@ -53,10 +55,10 @@ def load(source: str, device: str = "cpu", precision: str = "float32", threads: 
 
 
 def _plain_rows(model: SlowModel, text: list[int]) -> Floats:
-    session = model.open(text[:_PROMPT], None)
-    prefixes = [[*session.history, *(text[place] for place in places)] for batch in _PASSES for places in batch]
+    opened: Any = model.open(Prompt(token_ids=text[:_PROMPT])).open_rows(0, Ledger())
+    prefixes = [[*opened.history, *(text[place] for place in places)] for batch in _PASSES for places in batch]
     try:
-        rows = model.logprobs(prefixes, [session.source] * len(prefixes))
+        rows = model.logprobs(prefixes, [opened.source] * len(prefixes))
     except Exception as error:
         raise ValueError(f"its first forward pass raised {type(error).__name__}: {error}") from error
     if np.isnan(rows).any():
@@ -74,16 +76,15 @@ def _check_causal(model: Any, text: list[int]) -> None:
 
 
 def _check(model: FastModel, text: list[int], expected: Floats, tolerance: float) -> None:
-    session, rows = model.open(text[:_PROMPT], None), []
+    rows: Any = model.open(Prompt(token_ids=text[:_PROMPT])).open_rows(8, Ledger())
     nodes: dict[tuple[int, ...], Node] = {}
+    pages: list[Page] = []
     for batch in _PASSES:
         for places in batch:
-            nodes[places] = Node(nodes[places[:-1]], text[places[-1]], 0.0, None) if places else Node.root()
-            rows.append(Row(nodes[places], lambda _: None))
-            rows[-1].wanted = 16
-        model.evaluate([Share(session, rows[-len(batch) :], model.batch_size)])
-    for row, reference in zip(rows, expected, strict=True):
-        if row.node.depth or model.first_token is None:
-            error = max(abs(logprob - reference[token]) for token, logprob, _ in row.entries)
+            nodes[places] = Node(nodes[places[:-1]], Entry(text[places[-1]], 0.0, 0.0)) if places else Node.root()
+        pages += model.evaluate([Share(rows, rows.unread, [Query(nodes[at], None, (), 16) for at in batch])])[0]
+    for node, page, reference in zip(nodes.values(), pages, expected, strict=True):
+        if node.depth or model.first_token is None:
+            error = max(abs(entry.logprob - reference[entry.token]) for entry in page.entries)
             if not error <= tolerance:
                 raise ArithmeticError(f"the fast path differs from a plain forward pass by {error:.2g}")

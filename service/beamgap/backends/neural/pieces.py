@@ -6,7 +6,7 @@ from typing import Any
 from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 from beamgap.errors import quote
-from beamgap.search.spelling import Spelling, readable
+from beamgap.spelling import Spelling, readable
 
 _ONE_BYTE = re.compile(r"<0x([0-9A-F]{2})>")
 _SAMPLES = (

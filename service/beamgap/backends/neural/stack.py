@@ -7,8 +7,8 @@ from typing import Protocol
 from torch import Tensor, nn, view_as_complex
 
 from beamgap.backends.neural.batch import Batch
+from beamgap.backends.neural.cache import Shape
 from beamgap.backends.neural.linear import Layer
-from beamgap.backends.neural.pool import Shape
 
 
 class Network(Protocol):

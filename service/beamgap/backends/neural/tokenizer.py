@@ -6,9 +6,9 @@ from typing import Any
 
 from jinja2 import TemplateError
 
+from beamgap.backends.base import Message
 from beamgap.backends.neural.pieces import adds_space, read_spelling
 from beamgap.errors import InvalidRequest, quote
-from beamgap_schemas import Message
 
 _SAID = "1 2 3"  # A message that no template changes.
 
@@ -36,7 +36,7 @@ class HubTokenizer:
         spelt_out = text.count(tokenizer.unk_token) if unknown else 0
         return tokens, unknown <= spelt_out or tokenizer.unk_token in (tokenizer.bos_token, tokenizer.eos_token)
 
-    def encode_chat(self, messages: list[Message]) -> tuple[str, list[int]]:
+    def encode_chat(self, messages: Sequence[Message]) -> tuple[str, list[int]]:
         if not self._tokenizer.chat_template:
             raise InvalidRequest(["messages"], "This model has no chat template. Send `prompt` instead.")
         contents = [message.content for message in messages]
@@ -48,7 +48,7 @@ class HubTokenizer:
                 detail = f"A message cannot hold the special token {quote(forged)}. Remove it, or send a raw `prompt`."
                 raise InvalidRequest(["messages", index, "content"], detail)
         goes_on = messages[-1].role == "assistant"
-        chat = [message.model_dump() for message in messages]
+        chat = [message._asdict() for message in messages]
         try:
             text = self._render(chat, add_generation_prompt=not goes_on, continue_final_message=goes_on)
         except (TemplateError, ValueError) as error:

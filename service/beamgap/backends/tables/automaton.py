@@ -3,13 +3,20 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
-from beamgap.backends.tables.values import Total, Value, exact, weigh
-from beamgap.search.rows import Entry
-from beamgap.search.trie import Trie
+import numpy as np
+from numpy.typing import NDArray
+
+from beamgap.backends.tables.values import Total, Value, exact, exact_entry, weigh
+from beamgap.search.node import Entry
+from beamgap.trie import Trie
+
+Ints = NDArray[np.int64]
 
 DEAD = -1
 """The state of a prefix that has no row."""
+_LONG_ROW = 1000
 
 
 @dataclass(slots=True, eq=False)
@@ -20,31 +27,50 @@ class Distribution:
     """Each token's index in `values`, in the tokens' order. The rows of a matrix share one."""
     values: list[Value]
     plain: bool
+    """Whether all values are Python numbers, which sort correctly as they are."""
     total: Total
     exact: bool = True
     _ranked: list[int] | None = None
     _best: Sequence[Entry] = ()
 
-    def entries(self, tokens: Iterable[int]) -> list[Entry]:
-        columns, values, total = self.columns, self.values, self.total
-        if self.exact:
-            return [(token, *weigh(values[columns[token]], total)) for token in tokens]
-        return [(token, float(values[columns[token]]), None) for token in tokens]
+    def entries(self, tokens: list[int]) -> list[Entry]:
+        values = map(self.values.__getitem__, map(self.columns.__getitem__, tokens))
+        if not self.exact:
+            return [Entry(token, float(log), float(log)) for token, log in zip(tokens, values, strict=True)]
+        return list(map(exact_entry, tokens, values, repeat(self.total)))
 
     def best(self, count: int) -> Sequence[Entry]:
         """At least the first `count` entries. They are kept, since many prefixes share a row."""
         best = self._best
-        if len(best) < min(count, len(self.values)):
+        if count > len(best) < len(self.values):
             self._best = best = [*best, *self.entries(self.ranked()[len(best) : count])]
         return best
 
+    def peak(self) -> float:
+        """The highest log-probability."""
+        value = max(self.values) if self.plain else max(self.values, key=exact)
+        return weigh(value, self.total)[0] if self.exact else float(value)
+
     def ranked(self) -> list[int]:
-        """The tokens, best first. A row is sorted only when a search first needs it."""
+        """The tokens, best first."""
         if self._ranked is None:
-            keys = self.values if self.plain else [exact(value) for value in self.values]
-            columns = self.columns
-            self._ranked = sorted(columns, key=lambda token: keys[columns[token]], reverse=True)
+            self._ranked = self._rank(self.columns)
         return self._ranked
+
+    def rank_some(self, tokens: set[int]) -> Iterable[int]:
+        """Some of the tokens, best first."""
+        return self._rank(sorted(tokens)) if len(tokens) < _LONG_ROW else filter(tokens.__contains__, self.ranked())
+
+    def _rank(self, tokens: Collection[int]) -> list[int]:
+        """`tokens` are in ascending order, and ties keep it."""
+        columns, values = self.columns, self.values
+        if not self.plain:
+            return sorted(tokens, key=lambda token: exact(values[columns[token]]), reverse=True)
+        if len(tokens) < _LONG_ROW:
+            return sorted(tokens, key=lambda token: values[columns[token]], reverse=True)
+        # Python's own sort would hold the interpreter lock until it is done.
+        order = np.argsort(-np.array([values[columns[token]] for token in tokens]), kind="stable")
+        return list(map(list(tokens).__getitem__, order.tolist()))
 
 
 class Automaton(ABC):
@@ -54,6 +80,12 @@ class Automaton(ABC):
     @abstractmethod
     def step(self, state: int, token: int) -> int:
         """The state after any token. It may have no row."""
+
+    def targets(self) -> Iterable[Ints]:
+        """For each state that has a row, `step` for each token of the row in ascending order."""
+        for state, row in enumerate(self.rows):
+            if row:
+                yield np.fromiter((self.step(state, token) for token in row.columns), np.int64, len(row.columns))
 
     def row(self, state: int) -> Distribution | None:
         return None if state == DEAD else self.rows[state]
@@ -93,7 +125,8 @@ class Transitions(Automaton):
         self._trie = trie
         inherited: list[Distribution | None] = [None] * len(trie.children)
         self._key_lengths = [0] * len(trie.children)
-        for state in trie.link()[1:]:
+        self._shorter_first = trie.link()
+        for state in self._shorter_first[1:]:
             link = trie.links[state]
             inherited[state] = rows.get(state) or inherited[link]
             self._key_lengths[state] = key_lengths.get(state, self._key_lengths[link])
@@ -101,6 +134,22 @@ class Transitions(Automaton):
 
     def step(self, state: int, token: int) -> int:
         return self._trie.follow(max(state, 0), token) or DEAD
+
+    def targets(self) -> Iterable[Ints]:
+        """`step` can take as long as a key is, which is too long to do for each token of each state."""
+        trie = self._trie
+        found: dict[int, Ints] = {}
+        for state in self._shorter_first:
+            if not (row := self.rows[state]):
+                continue
+            if state and row is self.rows[trie.links[state]]:  # It goes where its link does, but for its own children.
+                found[state], suffixes = found[trie.links[state]].copy(), [state]
+            else:
+                found[state], suffixes = np.full(len(row.columns), DEAD), [*trie.suffixes(state)]
+            for children in (trie.children[suffix] for suffix in reversed(suffixes)):
+                for token in children.keys() & row.columns.keys():
+                    found[state][row.columns[token]] = children[token]
+        return [found[state] for state in sorted(found)]
 
     def key_length(self, state: int, length: int) -> int:
         return self._key_lengths[max(state, 0)] or min(length, 1)
@@ -115,6 +164,9 @@ class Matrix(Automaton):
     def step(self, state: int, token: int) -> int:
         return token + 1 if token + 1 < len(self.rows) else DEAD
 
+    def targets(self) -> Iterable[Ints]:
+        return [np.arange(1, len(self.rows))] * sum(row is not None for row in self.rows)
+
 
 class Steps(Automaton):
     """A state is the count of tokens so far."""
@@ -125,6 +177,9 @@ class Steps(Automaton):
 
     def step(self, state: int, token: int) -> int:
         return state + 1 if state != DEAD and state + 1 < len(self.rows) and token < self._size else DEAD
+
+    def targets(self) -> Iterable[Ints]:
+        return (np.full(self._size, self.step(state, 0)) for state in range(len(self.rows)))
 
     def depth(self, state: int, ends: Collection[int]) -> int:
         return len(self.rows) - state

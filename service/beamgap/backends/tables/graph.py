@@ -8,15 +8,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from beamgap.backends.tables.automaton import Automaton, Distribution, Matrix, Steps
+from beamgap.backends.tables.automaton import Automaton, Distribution, Ints
+from beamgap.backends.tables.fingerprints import Fingerprints
 from beamgap.backends.tables.values import Total, Value, exact, weigh
-from beamgap.search.node import Ratio
 
-Ints = NDArray[np.int64]
 Logs = NDArray[np.float64]
 
 
 class Window(NamedTuple):
+    """The next few edges of some states."""
+
     states: Ints
     target: Ints
     log: Logs
@@ -35,7 +36,7 @@ class Edges:
     """The state after the token; the count of states stands for any that has no row."""
     log: Logs
     weight: Ints
-    """Edges with the same number here have the same probability."""
+    """The number of the edge's value × the count of totals + the number of its row's total."""
 
     _windows: dict[int, Window] = field(default_factory=dict)
 
@@ -67,64 +68,81 @@ class Edges:
     def flattened(self) -> "Edges":
         """The same edges as if all were certain, and so in token order."""
         order = np.lexsort((self.token, np.repeat(np.arange(len(self.first) - 1), np.diff(self.first))))
-        same = np.full_like(self.weight, -1)
-        return Edges(self.first, self.token[order], self.target[order], np.zeros_like(self.log), same)
+        return Edges(self.first, self.token[order], self.target[order], np.zeros_like(self.log), self.weight[order])
+
+
+class Routes(NamedTuple):
+    """A graph's edges, by what they do to a sequence."""
+
+    every: Edges
+    inner: Edges
+    """Those of any token but an end token."""
+    ending: Edges
+    dead: Edges
+    """The inner ones that lead to no row."""
 
 
 class Graph:
-    def __init__(self, automaton: Automaton, is_exact: bool) -> None:
-        self._exact = is_exact
-        rows = [row or Distribution({}, [], True, 1) for row in automaton.rows]
-        sizes = np.array([len(row.values) for row in rows])
-        source = np.repeat(np.arange(len(rows)), sizes)
-        listed = isinstance(automaton, Matrix | Steps)
+    """Building one takes time in proportion to its edges, and cannot pause."""
 
-        values = list(chain.from_iterable(row.values for row in rows))
-        self._values, rank = _rank(values, all(row.plain for row in rows))
-        if listed:  # Its rows share their columns, which are not in token order yet.
-            columns = np.array(list(rows[-1].columns.values()))
-            rank = rank.reshape(-1, len(columns))[:, columns].ravel()
-            token = np.tile(np.arange(len(columns)), len(rank) // len(columns))
-            target = token + 1 if isinstance(automaton, Matrix) else source + 1
-        else:
-            token = np.fromiter(chain.from_iterable(row.columns for row in rows), np.int64, len(values))
-            target = np.fromiter(map(automaton.step, source.tolist(), token.tolist()), np.int64, len(values))
+    def __init__(self, automaton: Automaton, ends: list[int], is_exact: bool) -> None:
+        self._ends = ends
+        rows = [row for row in automaton.rows if row]
+        sizes = np.array([len(row.values) if row else 0 for row in automaton.rows])
+        source = np.repeat(np.arange(len(sizes)), sizes)
+
+        # Rows can share their columns, as a matrix's do, or be one and the same, as in `transitions`.
+        distinct = list({id(row): row for row in rows}.values())
+        self.values, ranks = _rank(distinct)
+        rank_of = {id(row): rank for row, rank in zip(distinct, ranks, strict=True)}
+        layouts = {id(row.columns): row.columns for row in distinct}
+        pairs = {key: np.array([*columns.items()], np.int64).reshape(-1, 2).T for key, columns in layouts.items()}
+        token = np.concatenate([pairs[id(row.columns)][0] for row in rows])
+        rank = np.concatenate([rank_of[id(row)][pairs[id(row.columns)][1]] for row in rows])
+
+        target = np.concatenate([*automaton.targets()])
         has_row = np.array([row is not None for row in automaton.rows] + [False])
-        target = np.where(has_row[target], target, len(rows))
+        target = np.where(has_row[target], target, len(sizes))
 
-        totals = {total: number for number, total in enumerate(dict.fromkeys(row.total for row in rows))}
-        self._totals: list[Total] = list(totals)
-        total = np.array([totals[row.total] for row in rows])[source]
-        log = self._logs(self._values)[rank] - self._logs([*totals], scale=True)[total]
-        order = np.argsort(source * len(self._values) - rank, kind="stable")
+        numbers = {total: number for number, total in enumerate(dict.fromkeys(row.total for row in rows))}
+        self.totals: list[Total] = list(numbers)
+        total = np.repeat([numbers[row.total] for row in rows], [len(row.values) for row in rows])
+        log = (_logs(self.values) if is_exact else np.array(self.values))[rank] - _logs([*numbers])[total]
+        order = np.argsort(source * len(self.values) - rank, kind="stable")
         first = np.concatenate([[0], np.cumsum(sizes)])
-        self.edges = Edges(first, token[order], target[order], log[order], (rank * len(totals) + total)[order])
-        self.positive = self.edges.where(self.edges.log > -np.inf)
+        self._edges = Edges(first, token[order], target[order], log[order], (rank * len(numbers) + total)[order])
 
-    def weigh(self, weight: int) -> tuple[float, Ratio | None]:
-        if weight < 0:
-            return 0.0, None
-        rank, total = divmod(weight, len(self._totals))
-        return weigh(self._values[rank], self._totals[total]) if self._exact else (float(self._values[rank]), None)
+        self.possible = self._routes(self._edges.where(self._edges.log > -np.inf))
+        """Without the edges of probability 0."""
+        self.has_zeros = self.possible.every is not self._edges
+        self.fingerprints = Fingerprints(self.values, self.totals) if is_exact else None
 
-    def _logs(self, values: list[Value], scale: bool = False) -> Logs:
-        if not self._exact and not scale:
-            return np.array(values, np.float64)
-        # Doubles cannot hold the very large or the very small, so those few go the exact way.
-        doubles = np.array([value if value < 1e300 else 0 for value in values], np.float64)
-        logs = np.log(np.maximum(doubles, 1e-300))
-        for index in np.flatnonzero(doubles <= 1e-300):
-            value = values[index]
-            logs[index] = -weigh(1, exact(value))[0] if value > 1 else weigh(value, 1)[0]
-        return logs
+    def flattened(self) -> Routes:
+        """All edges, as if each were certain."""
+        return self._routes(self._edges.flattened())
+
+    def _routes(self, edges: Edges) -> Routes:
+        is_end = np.isin(edges.token, self._ends)
+        inner = edges.where(~is_end)
+        return Routes(edges, inner, edges.where(is_end), inner.where(inner.target == len(edges.first) - 1))
 
 
-def _rank(values: list[Value], plain: bool) -> tuple[list[Value], Ints]:
-    """The distinct values in ascending order, and each value's place among them."""
-    if plain:
-        doubles, rank = np.unique(np.array(values, np.float64), return_inverse=True)
-        return doubles.tolist(), rank
-    fractions = list(map(exact, values))
-    distinct: list[Value] = sorted(set(fractions))
+def _logs(values: list[Value]) -> Logs:
+    # Doubles cannot hold the very large or the very small, so those few go the exact way.
+    doubles = np.array([value if value < 1e300 else 0 for value in values], np.float64)
+    logs = np.log(np.maximum(doubles, 1e-300))
+    for index in np.flatnonzero(doubles <= 1e-300):
+        value = values[index]
+        logs[index] = -weigh(1, exact(value))[0] if value > 1 else weigh(value, 1)[0]
+    return logs
+
+
+def _rank(rows: list[Distribution]) -> tuple[list[Value], list[Ints]]:
+    """The distinct values in ascending order, and for each row its values' places among them."""
+    if all(row.plain for row in rows):
+        doubles, rank = np.unique(np.concatenate([np.array(row.values, float) for row in rows]), return_inverse=True)
+        return doubles.tolist(), np.split(rank, np.cumsum([len(row.values) for row in rows[:-1]], dtype=int))
+    fractions = [list(map(exact, row.values)) for row in rows]
+    distinct: list[Value] = sorted(set(chain.from_iterable(fractions)))
     places = {value: place for place, value in enumerate(distinct)}
-    return distinct, np.array([places[value] for value in fractions], np.int64)
+    return distinct, [np.array([places[value] for value in row], np.int64) for row in fractions]

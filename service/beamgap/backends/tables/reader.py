@@ -2,25 +2,28 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain
+from itertools import chain, count
 from typing import Any
 
-from beamgap.backends.tables.automaton import Automaton, Distribution, Matrix, Prefixes, Steps, Transitions
+from beamgap.backends.tables.automaton import DEAD, Automaton, Distribution, Matrix, Prefixes, Steps, Transitions
 from beamgap.backends.tables.values import RowTooLarge, ValueReader
 from beamgap.backends.tables.words import Words
 from beamgap.errors import MAX_PLACES, InvalidRequest, LimitExceeded, Place, check_limit, pointer, quote
-from beamgap.search.spelling import split
-from beamgap.search.trie import Trie
-from beamgap.settings import Settings
+from beamgap.limits import Limits
+from beamgap.spelling import split
+from beamgap.trie import Trie
 from beamgap_schemas import Table
 
+# Longer rows are sorted as the table is read, since a search cannot pause inside a sort. Fractions are slow to compare.
+_SORTED_ON_DEMAND = {True: 16_000, False: 1000}
 _SHAPES = ("prefixes", "transitions", "matrix", "steps")
 
 
-def key_bytes(table: Table) -> int:
-    """The memory that a table's keys take once compiled, which is far more than their JSON suggests."""
-    keys = table.prefixes or table.transitions or ()
-    return 500 * len(keys) + 128 * sum(map(len, keys))
+def compiled_bytes(table: Table) -> int:
+    """The memory that a table's rows, keys and tokens take once compiled, which is far more than their JSON does."""
+    keys = table.prefixes or table.transitions or {}
+    rows, tokens = len(keys or table.matrix or table.steps or ()), len(table.vocabulary or ())
+    return 500 * (rows + tokens) + 128 * sum(map(len, keys)) + 100 * sum(map(len, keys.values()))
 
 
 class CompiledTable:
@@ -28,7 +31,7 @@ class CompiledTable:
     ends: list[int]
     automaton: Automaton
 
-    def __init__(self, table: Table, limits: Settings) -> None:
+    def __init__(self, table: Table, limits: Limits) -> None:
         shapes = [shape for shape in _SHAPES if getattr(table, shape) is not None]
         if len(shapes) != 1:
             raise InvalidRequest(
@@ -38,6 +41,7 @@ class CompiledTable:
         self.context = table.context or ""
         self.exact = table.values != "logprobs"
         self.entries = 0
+        self.peaks: list[float] = []  # The highest log-probability in each row of `steps`.
         self.short_rows: list[str] = []  # Pointers to rows that sum to less than 0.98.
         self.unoffered: dict[str, set[int]] = {}  # The tokens of each `transitions` key that no row offers.
         self.orphans: dict[str, list[int]] = {}  # The `prefixes` keys that no row leads to.
@@ -60,7 +64,13 @@ class CompiledTable:
             self._read_keyed(table, rows)
         else:
             self._read_listed(table, table.vocabulary, rows)
+        self.edge_count = sum(len(row.values) for row in self.automaton.rows if row)
+        """More than the entries, where the states of longer keys fall back on the same row."""
         del self._table  # It is as large as its compiled form.
+
+    def step(self, state: int, token: int) -> int:
+        """Nothing follows an end token, even if it has a row."""
+        return DEAD if token in self.ends else self.automaton.step(state, token)
 
     def _read_keyed(self, table: Table, rows: dict[str, dict[str, Any]]) -> None:
         def locate(word: str) -> Place:
@@ -69,29 +79,28 @@ class CompiledTable:
         words = self._read_words(table, set(chain.from_iterable(rows.values())), locate)
         trie, ids = Trie(), words.ids
         by_state: dict[int, Distribution] = {}
-        keys: dict[int, str] = {}
-        key_lengths: dict[int, int] = {}
-        for key in sorted(rows):  # So that no message depends on the order of the keys.
+        keys: dict[int, tuple[str, list[int]]] = {}
+        for key, row in sorted(rows.items()):  # So that no message depends on the order of the keys.
             place = ("table", self.shape, key)
-            tokens = [words.add(word) for word in split(key, self._separator)]
-            state = trie.add(tokens)
-            if keys.setdefault(state, key) != key:
-                raise InvalidRequest(place, f"This key and {quote(keys[state])} are the same tokens. Keep one.")
-            row, key_lengths[state] = rows[key], len(tokens)
-            names = sorted(row)
-            columns = {ids[name]: index for index, name in enumerate(names)}
-            by_state[state] = self._read_row(columns, [row[name] for name in names], place, names, tokens)
-            if len(words.names) > words.offered and self.shape == "transitions":
-                self.unoffered[key] = {token for token in tokens if token >= words.offered}
+            tokens = list(map(words.add, split(key, self._separator)))
+            if (state := trie.add(tokens)) in keys:
+                raise InvalidRequest(place, f"This key and {quote(keys[state][0])} are the same tokens. Keep one.")
+            keys[state], names = (key, tokens), sorted(row)
+            columns = dict(zip(map(ids.__getitem__, names), count()))
+            by_state[state] = self._read_row(columns, list(map(row.__getitem__, names)), place, names, tokens)
         self._raise_faults()
+
         if self.shape == "transitions":
-            self.automaton = Transitions(trie, by_state, key_lengths)
-            return
-        self.automaton = Prefixes(trie, by_state)
-        led_to = {c for at, row in by_state.items() for token, c in trie.children[at].items() if token in row.columns}
-        for state, key in keys.items():
-            if state and state not in led_to:
-                self.orphans[key] = [words.add(word) for word in split(key, self._separator)]
+            self.automaton = Transitions(trie, by_state, {state: len(tokens) for state, (_, tokens) in keys.items()})
+            if len(words.names) > words.offered:
+                self.unoffered = {key: {token for token in run if token >= words.offered} for key, run in keys.values()}
+        else:
+            self.automaton = Prefixes(trie, by_state)
+            children = trie.children
+            led_to = {
+                child for at, row in by_state.items() for token, child in children[at].items() if token in row.columns
+            }
+            self.orphans = dict(keys[state] for state in keys if state and state not in led_to)
 
     def _read_listed(self, table: Table, vocabulary: list[str], rows: list[list[Any]]) -> None:
         size = len(vocabulary)
@@ -112,6 +121,7 @@ class CompiledTable:
         self._raise_faults()
         if self.shape == "steps":
             self.automaton = Steps(read, size)
+            self.peaks = [row.peak() for row in read]
         else:
             self.automaton = Matrix(start, [read[index] for index in columns.values()])
 
@@ -148,7 +158,10 @@ class CompiledTable:
             return Distribution({}, [], True, 1)
         if short and not any(token in self.ends for token in follows):  # Nothing follows an end token.
             self.short_rows.append(pointer(place))
-        return Distribution(columns, values, plain, total, self.exact)
+        row = Distribution(columns, values, plain, total, self.exact)
+        if len(values) > _SORTED_ON_DEMAND[plain]:
+            row.ranked()
+        return row
 
     def _check_transposed(self) -> None:
         """Normalising the rows of a transposed table, as `counts` would, gives a wrong answer with a proof."""

@@ -16,8 +16,9 @@ from math import fsum, gcd, inf, isfinite
 from typing import Any
 
 from beamgap.errors import InvalidRequest, LimitExceeded, Place, check_limit, quote
-from beamgap.search.node import Ratio, log_ratio
-from beamgap.settings import Settings
+from beamgap.limits import Limits
+from beamgap.search.exact import Ratio, log_ratio
+from beamgap.search.node import Entry
 
 Value = float | Fraction
 Total = int | Fraction
@@ -51,12 +52,18 @@ def weigh(value: Value, total: Total) -> tuple[float, Ratio]:
     return log_ratio(ratio), ratio
 
 
+@lru_cache(maxsize=8192, typed=True)
+def exact_entry(token: int, value: Value, total: Total) -> Entry:
+    log, ratio = weigh(value, total)
+    return Entry(token, log, log, ratio)
+
+
 class RowTooLarge(InvalidRequest):
     """A row of probabilities sums to more than 1."""
 
 
 class ValueReader:
-    def __init__(self, kind: str, limits: Settings) -> None:
+    def __init__(self, kind: str, limits: Limits) -> None:
         self.kind = kind
         self._limits = limits
         self._low, self._high = _RANGES[kind]

@@ -1,167 +1,158 @@
-"""A table's best sequence of each length, by exact dynamic programming in NumPy.
+"""A table's best sequence of each length, by dynamic programming in NumPy.
 
-The programme runs backward: level r holds each state's best way to end in exactly r tokens. Ties go to the
-smaller token, so reading forward gives the smallest of the best sequences.
+It runs backward: level r holds each state's best way to end in exactly r tokens. Ties go to the smaller token, so
+reading forward gives the smallest of the best sequences.
 
-Doubles do the ranking. Each level interns its products into classes, best first, so that equal products are
-compared once, and exact arithmetic is needed only between classes that lie within rounding error.
+Doubles do the ranking. Where a state's best edges are too close for doubles to tell apart, fingerprints show whether
+they tie exactly, which they nearly always do. Only what is left is multiplied out.
 """
 
 from dataclasses import dataclass
-from functools import cmp_to_key
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from beamgap.backends.tables.graph import Edges, Graph, Ints, Logs
-from beamgap.search.node import Node, compare_probability, rounding
-from beamgap.search.rows import Search
+from beamgap.backends.tables import fingerprints
+from beamgap.backends.tables.automaton import Ints
+from beamgap.backends.tables.contenders import Contenders, Flags, find_contenders
+from beamgap.backends.tables.graph import Edges
+from beamgap.search.exact import Ratio, compare_factors, rounding
+from beamgap.search.steps import PAUSE, Ledger, Search
 
-_NONE = np.iinfo(np.int32).max  # The class of a state that cannot end in so many tokens.
 _LONGEST_CYCLE = 8
-_LEAST = np.finfo(np.float64).min
 
 
 @dataclass
 class _Level:
-    edge: NDArray[np.int32]
-    """Each state's best edge."""
-    weight: Ints
-    rest: NDArray[np.int32]
-    """For each class: its first factor, and the class one level down that holds the others."""
-    products: dict[int, Node]
+    edges: Edges
+    states: NDArray[np.int32]
+    """In ascending order: those that can end in so many tokens."""
+    best_edges: NDArray[np.int32]
+
+    def best_edge(self, state: int) -> int:
+        return int(self.best_edges[self.states.searchsorted(np.int32(state))])
 
 
 class Viterbi:
-    def __init__(self, graph: Graph, inner: Edges, last: Edges, start: int, layered: bool) -> None:
-        """Sequences are `inner` edges and then one `last` edge. In a `layered` graph, s leads to s + 1."""
-        self._graph, self._inner, self._last = graph, inner, last
-        self._start, self._layered = start, layered
-        self._levels = [_Level(np.empty(0, np.int32), np.empty(0, np.int64), np.empty(0, np.int32), {0: Node.root()})]
-        self.logprobs = [-np.inf]  # Of the best sequence of each length.
+    def __init__(
+        self, inner: Edges, last: Edges, start: int, exact: fingerprints.Fingerprints | None, ledger: Ledger
+    ) -> None:
+        """Sequences are `inner` edges and then one `last` edge. Without `exact`, equal doubles are a tie."""
+        self.logprobs = [-np.inf]
+        """Of the best sequence of each length."""
         self.cells = 0
-        self._recent: dict[bytes, tuple[Ints, Ints]] = {}
+        self._inner, self._last, self._start = inner, last, start
+        self._exact, self._ledger = exact, ledger
+        self._levels: list[_Level] = []  # Level r is at index r − 1.
+        self._logs = np.zeros(len(inner.first))  # Of the newest level, by state. The last stands for any with no row.
+        self._prints, self._printed_levels = fingerprints.ONE.repeat(len(inner.first) if exact else 0, axis=0), 0
+        self._is_top = np.ones(len(inner.first), np.bool_)  # The states known to have that level's highest probability.
+        self._recent: dict[bytes, Contenders] = {}
 
-    def run(self, longest: int, every_length: bool) -> Search[None]:
-        size = len(self._inner.first)  # The states, and one more for all that have no row.
-        logs, classes = np.zeros(size), np.zeros(size, np.int64)
-        for length in range(1, longest + 1):
-            edges = self._inner if length > 1 else self._last
-            states = edges.states
-            if self._layered:
-                latest = self._start + longest - length
-                states = states[(states <= latest) & (states >= (self._start if every_length else latest))]
-            self.cells += len(states)
-            if length == 1 or self._layered:
-                source, edge = _contenders(edges, states, logs, classes)
-            else:
-                source, edge = self._recall(logs, classes)
-            if not len(edge):
-                return
-            logs, classes = self._choose(edges, source, edge, logs, classes)
-            self.logprobs.append(float(logs[self._start]))
-            yield []
+    def add_level(self, states: Ints | None = None) -> Search[bool]:
+        """Go one token further back, from all states or only from these. False if no sequence is so long."""
+        edges = self._inner if self._levels else self._last
+        is_top = self._is_top = yield from self._top_states()
+        if states is None and self._levels:
+            contenders = yield from self._recall(is_top)
+        else:
+            contenders = yield from find_contenders(
+                edges, edges.states if states is None else states, self._logs, is_top
+            )
+        self.cells += len(edges.states if states is None else states)
+        if not len(contenders.edge):
+            return False
+
+        source, edge = yield from self._choose(edges, contenders)
+        logs = np.full_like(self._logs, -np.inf)
+        logs[source] = edges.log[edge] + self._logs[edges.target[edge]]
+        self._logs = logs
+        self._levels.append(_Level(edges, source.astype(np.int32), edge.astype(np.int32)))
+        self._ledger.bytes += 8 * len(source) + 400
+        self.logprobs.append(float(logs[self._start]))
+        yield PAUSE
+        return True
 
     def tokens(self, length: int) -> list[int]:
         state, tokens = self._start, []
-        for left in range(length, 0, -1):
-            edges, edge = self._inner if left > 1 else self._last, self._levels[left].edge[state]
-            tokens.append(int(edges.token[edge]))
-            state = edges.target[edge]
+        for level in reversed(self._levels[:length]):
+            edge = level.best_edge(state)
+            tokens.append(int(level.edges.token[edge]))
+            state = level.edges.target[edge]
         return tokens
 
-    def _recall(self, logs: Logs, classes: Ints) -> tuple[Ints, Ints]:
-        """Best paths settle into a cycle, and levels then repeat but for a constant. So do their contenders."""
-        top = logs.max()
+    def _top_states(self) -> Search[Flags]:
+        """The states that are known to have exactly the newest level's highest probability."""
+        top = self._logs.max()
+        is_top: Flags = self._logs >= top - (rounding(top) if self._exact else 0)
+        if self._exact and self._levels and np.count_nonzero(is_top) > 1:
+            level = self._levels[-1]
+            edge = level.best_edges[is_top[level.states]]
+            if not self._tie_plainly(level.edges, edge, edge[:1]):
+                prints = (yield from self._fingerprints())[is_top]
+                is_top &= (prints == prints[0]).all()
+        return is_top
+
+    def _tie_plainly(self, edges: Edges, some: NDArray[np.integer], others: NDArray[np.integer]) -> bool:
+        """Whether these edges have the same weights as those, and all lead to top states. It saves the fingerprints."""
+        return bool((edges.weight[some] == edges.weight[others]).all() and self._is_top[edges.target[some]].all())
+
+    def _recall(self, is_top: Flags) -> Search[Contenders]:
+        """Best paths settle into a cycle. Levels then repeat but for a constant, and so do their contenders."""
+        top, inner = self._logs.max(), self._inner
         if -top * len(self._levels) > 1e6:  # Rounding errors could now pass what the contenders allow for.
-            return _contenders(self._inner, self._inner.states, logs, classes)
-        key = np.rint((logs - top) * 1e10).tobytes() + (classes == 0).tobytes()
+            return (yield from find_contenders(inner, inner.states, self._logs, is_top))
+        key = np.rint((self._logs - top) * 1e10).tobytes() + is_top.tobytes()
         if key not in self._recent:
-            self._recent[key] = _contenders(self._inner, self._inner.states, logs, classes)
+            self._recent[key] = yield from find_contenders(inner, inner.states, self._logs, is_top)
             if len(self._recent) > _LONGEST_CYCLE:
                 del self._recent[next(iter(self._recent))]
         return self._recent[key]
 
-    def _choose(self, edges: Edges, source: Ints, edge: Ints, logs: Logs, classes: Ints) -> tuple[Logs, Ints]:
-        """Add a level. Returns each state's log-probability and class."""
-        size, target = len(logs), edges.target[edge]
-        pairs, sample, pair = np.unique(
-            edges.weight[edge] * size + classes[target], return_index=True, return_inverse=True
-        )
-        weight, rest = np.divmod(pairs, size)
-        pair_logs = edges.log[edge[sample]] + logs[target[sample]]
-        order, starts_class = self._rank(weight, rest, pair_logs)
-        pair_class = np.empty_like(order)
-        pair_class[order] = np.cumsum(starts_class) - 1
-        leaders = order[starts_class]
+    def _choose(self, edges: Edges, contenders: Contenders) -> Search[tuple[Ints, Ints]]:
+        """Each state, and its best edge."""
+        source, edge, firsts = contenders
+        if len(firsts) == len(edge):
+            return source, edge
+        if not self._exact:
+            totals = edges.log[edge] + self._logs[edges.target[edge]]
+            return source[firsts], edge[np.lexsort((-totals, source))[firsts]]
 
-        # One number that puts a state's contenders in order: by class, then by token.
-        token = edges.token[edge]
-        key = pair_class[pair] * (int(token.max()) + 1) + token
-        best_key = np.full(size, key.max())
-        np.minimum.at(best_key, source, key)
-        won = np.flatnonzero(key == best_key[source])
-        logs, classes, chosen = np.full(size, -np.inf), np.full(size, _NONE), np.zeros(size, np.int32)
-        winners = source[won]
-        chosen[winners], classes[winners] = edge[won], pair_class[pair[won]]
-        logs[winners] = pair_logs[leaders[classes[winners]]]
-        self._levels.append(_Level(chosen, weight[leaders], rest[leaders].astype(np.int32), {}))
-        return logs, classes
+        group = np.repeat(np.arange(len(firsts)), np.diff(firsts, append=len(edge)))
+        if self._tie_plainly(edges, edge, edge[firsts[group]]):
+            return source[firsts], edge[firsts]
+        rests = (yield from self._fingerprints()).take(edges.target[edge], axis=0)
+        prints = fingerprints.multiply((yield from self._exact.of(edges.weight[edge])), rests)
+        winners = firsts.copy()  # The smallest token, which wins if all tie.
+        verdicts: dict[bytes, bool] = {}
+        for rival in np.flatnonzero((prints != prints[firsts[group]]).any(axis=1)).tolist():
+            holder = winners[group[rival]]
+            if (pair := prints[[rival, holder]].tobytes()) not in verdicts:
+                verdicts[pair] = compare_factors(*self._own_factors(edges, edge[rival], edge[holder])) < 0
+            if verdicts[pair]:
+                winners[group[rival]] = rival
+            yield PAUSE
+        return source[firsts], edge[winners]
 
-    def _rank(self, weight: Ints, rest: Ints, logs: Logs) -> tuple[Ints, NDArray[np.bool_]]:
-        """The exact order of some products, best first, and which differ from the one before."""
-        order = np.argsort(-logs)
-        ranked = logs[order]
-        differs = np.concatenate([[True], ranked[:-1] - ranked[1:] > rounding(ranked[1:])])
-        if differs.all():
-            return order, differs
-        bounds = np.append(np.flatnonzero(differs), len(order))
-        exactly = cmp_to_key(compare_probability)
-        for run in np.flatnonzero(np.diff(bounds) > 1).tolist():
-            low, high = bounds[run : run + 2].tolist()
-            products = {
-                pair: Node(self._product(int(rest[pair])), 0, *self._graph.weigh(int(weight[pair])))
-                for pair in order[low:high].tolist()
-            }
-            order[low:high] = settled = sorted(products, key=lambda pair: exactly(products[pair]))
-            differs[low + 1 : high] = [compare_probability(products[a], products[b]) for a, b in pairwise(settled)]
-        return order, differs
+    def _fingerprints(self) -> Search[Ints]:
+        """Of the newest level, by state. A table with no ties never needs them, so they are caught up on demand."""
+        assert self._exact
+        for level in self._levels[self._printed_levels :]:
+            rests = self._prints.take(level.edges.target[level.best_edges], axis=0)
+            own = yield from self._exact.of(level.edges.weight[level.best_edges])
+            self._prints[level.states] = fingerprints.multiply(own, rests)
+            self._printed_levels += 1
+            yield PAUSE
+        return self._prints
 
-    def _product(self, number: int) -> Node:
-        """A class of the newest level in exact form, which is built only when it is first needed."""
-        missing = []
-        for level in reversed(self._levels):
-            if product := level.products.get(number):
+    def _own_factors(self, edges: Edges, a: int, b: int) -> tuple[list[Ratio], list[Ratio]]:
+        """The probabilities along the best paths that start with two edges, until the paths meet."""
+        assert self._exact
+        of_a, of_b = [], []
+        for level in [*reversed(self._levels), None]:
+            of_a.append(self._exact.ratio(int(edges.weight[a])))
+            of_b.append(self._exact.ratio(int(edges.weight[b])))
+            if level is None or edges.target[a] == edges.target[b]:
                 break
-            missing.append((level, number))
-            number = int(level.rest[number])
-        assert product is not None
-        for level, number in reversed(missing):
-            product = level.products[number] = Node(product, 0, *self._graph.weigh(int(level.weight[number])))
-        return product
-
-
-def _contenders(edges: Edges, states: Ints, logs: Logs, classes: Ints) -> tuple[Ints, Ints]:
-    """The edges that may be their state's best, and their states.
-
-    A state's edges are in order, so its scan ends once it has met a target of the best class, or when not
-    even that class could make up for the next edge.
-    """
-    top, best = logs.max(), np.full(len(logs), -np.inf)
-    found: list[tuple[Ints, Ints, Logs]] = [(states[:0], states[:0], logs[:0])]
-    offset = 0
-    while len(states):
-        states, target, log, upcoming = edges.window(states, offset, max(2, min(8 * offset, offset + 16)))
-        totals = logs.take(target) + log
-        best[states] = lead = np.maximum(best[states], totals.max(axis=0))
-        close = np.maximum(lead - rounding(lead), _LEAST)
-        near = np.flatnonzero(totals >= close)
-        place, source = np.divmod(near, len(states))
-        found.append((states[source], edges.first[states[source]] + offset + place, totals.take(near)))
-        go_on = upcoming + top >= close
-        go_on[source[classes[target.take(near)] == 0]] = False
-        states, offset = states[go_on], offset + len(target)
-    source, edge, totals = (np.concatenate(parts) for parts in zip(*found, strict=True))
-    near = np.flatnonzero(totals >= best[source] - rounding(best[source]))
-    return source[near], edge[near]
+            a, b, edges = level.best_edge(edges.target[a]), level.best_edge(edges.target[b]), level.edges
+        return of_a, of_b

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from beamgap.errors import InvalidRequest, Place, check_limit, quote, quote_all
-from beamgap.search.spelling import Spelling
-from beamgap.settings import Settings
+from beamgap.limits import Limits
+from beamgap.spelling import Spelling
 
 _LIKE_ENDS = {"</s>", "<eos>", "<end>", "eos"}
 
@@ -26,18 +26,19 @@ class Words:
         return self._composed.get(unicodedata.normalize("NFC", word)) if token is None else token
 
     def add(self, word: str) -> int:
-        if (token := self.find(word)) is None:
+        if (token := self.ids.get(word)) is None and (token := self.find(word)) is None:
             token = self.ids[word] = len(self.names)
             self.names.append(word)
         return token
 
     def spelling(self, ends: list[int]) -> Spelling:
         separator = self.separator
-        return Spelling([*self.names], [(separator + name).encode() for name in self.names], ends, separator.encode())
+        return Spelling([*self.names], [*map(str.encode, map(separator.__add__, self.names))], ends, separator.encode())
 
     def read_ends(self, eos: str | list[str] | None, place: Place) -> list[int]:
         if eos is None:
-            if likely := [name for name in self.names if name.lower() in _LIKE_ENDS]:
+            if not _LIKE_ENDS.isdisjoint(map(str.lower, self.names)):
+                likely = [name for name in self.names if name.lower() in _LIKE_ENDS]
                 raise InvalidRequest(
                     place,
                     f"A row offers {quote_all(likely)}, which looks like an end token, but `eos` is left out. "
@@ -51,8 +52,14 @@ class Words:
             ends.append(token)
         return list(dict.fromkeys(ends))
 
-    def check(self, ends: list[int], locate: Callable[[str], Place], limits: Settings) -> None:
+    def check(self, ends: list[int], locate: Callable[[str], Place], limits: Limits) -> None:
         separator, longest = self.separator, limits.max_token_characters
+        if (
+            "" not in self.ids
+            and max(map(len, self.names), default=0) <= longest
+            and separator not in "".join(self.names)
+        ):
+            return
         for name in self.names:
             if len(name) > longest:
                 check_limit(locate(name), "This token's length", len(name), longest)

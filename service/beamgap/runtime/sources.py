@@ -1,0 +1,108 @@
+"""What `--model` takes: a table's file, a model's folder, an id on the Hugging Face Hub, or a user's factory."""
+
+import os
+import pkgutil
+import re
+import sys
+import threading
+from collections.abc import Callable
+from functools import cache, partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+from beamgap.backends.base import Kind, Model
+from beamgap.backends.custom import CustomModel
+from beamgap.backends.tables.model import TableModel
+from beamgap.backends.tables.presets import PRESETS
+from beamgap.errors import BeamgapError, quote
+from beamgap.limits import Limits
+from beamgap.runtime.machine import usable_cpus
+from beamgap.settings import Settings
+from beamgap.wire.parsing import parse
+from beamgap_schemas import Table
+
+OFFERED: dict[str, tuple[Kind, str]] = {
+    "openai-community/gpt2": ("causal", "GPT-2, which continues English text."),
+    "google-t5/t5-small": ("seq2seq", 'T5-small, for prompts such as "translate English to German: …".'),
+}
+INSTALL_TORCH = 'Models need torch and transformers: install the [torch] extra, as in `pip install ".[torch]"`.'
+_one_checkpoint = threading.Lock()  # transformers patches torch while it loads.
+_FACTORY = re.compile(r"[\w.]+:[A-Za-z_][\w.]*")
+
+
+class BadSource(ValueError):
+    """A `--model` that can never be served."""
+
+
+class Source(NamedTuple):
+    kind: Kind
+    """A guess, for a checkpoint that has not been read yet."""
+    description: str
+    load: Callable[[], Model]
+    is_required: bool = True
+    """It loads at start-up, and the server is not ready without it."""
+
+
+@cache
+def has_torch() -> bool:
+    return bool(find_spec("torch") and find_spec("transformers"))
+
+
+def read_sources(settings: Settings) -> dict[str, Source]:
+    """By id: the built-in tables, and then the named models or else the ones that are offered."""
+    sources = {
+        name: Source("table", description, partial(TableModel, Table(**table), Limits()))
+        for name, (description, table) in PRESETS.items()
+    }
+    for argument in settings.model:
+        name, source = _read(argument, settings)
+        if sources.setdefault(name, source) is not source:
+            raise BadSource(f"{quote(name)} is served already. Give it another name, as NAME=SOURCE.")
+    if not settings.model and has_torch():
+        for name, (kind, description) in OFFERED.items():
+            sources[name] = Source(kind, description, partial(_load_checkpoint, name, settings), is_required=False)
+    return sources
+
+
+def _read(argument: str, settings: Settings) -> tuple[str, Source]:
+    name, _, source = argument.partition("=")
+    if not source or Path(argument).exists():
+        name, source = "", argument
+    path = Path(source).expanduser()
+    if path.suffix.lower() == ".json" and not path.is_dir():
+        return name or path.stem, Source("table", "", partial(_load_table, path, settings))
+    if _FACTORY.fullmatch(source):
+        return name or source, Source("custom", "", partial(_load_custom, source))
+    if not has_torch():
+        raise BadSource(f"{source}: {INSTALL_TORCH}")
+    if path.is_dir():
+        name, source = name or path.resolve().name, str(path)
+    elif path.is_absolute() or source.startswith(".") or path.is_file():
+        raise BadSource(f"{source}: there is no such model folder, and a table's file name ends in .json.")
+    return name or source, Source(*OFFERED.get(source, ("causal", "")), partial(_load_checkpoint, source, settings))
+
+
+def _load_table(path: Path, limits: Limits) -> Model:
+    try:
+        model = TableModel(parse(path.read_bytes(), Table, limits, ["table"]), limits)
+        if model.table.automaton.rows[0]:  # Otherwise only a prompt can tell which rows are reached.
+            model.check_reachable([])
+    except (OSError, BeamgapError) as error:
+        raise BadSource(f"{path}: {error}") from None
+    return model
+
+
+def _load_checkpoint(source: str, settings: Settings) -> Model:
+    # By default an OpenMP thread spins for milliseconds at each wait, which is ruinous on a shared core.
+    os.environ.setdefault("GOMP_SPINCOUNT", "30000")
+    with _one_checkpoint:
+        from beamgap.backends.neural.load import load  # Importing torch takes seconds, and it may be absent.
+
+        return load(source, settings.device, settings.precision, settings.threads or usable_cpus())
+
+
+def _load_custom(source: str) -> Model:
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))  # Last, so that a file here never shadows a library.
+    return CustomModel(pkgutil.resolve_name(source)())

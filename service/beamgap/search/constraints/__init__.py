@@ -1,1 +1,0 @@
-"""Constraints remove candidates and never renormalise. `rules` has the interface, and combines them."""

@@ -1,0 +1,75 @@
+"""Exact products of probabilities, so that 0.1 × 0.9 ties with 0.3 × 0.3.
+
+A product's digits grow with every token. Once they pass a limit, only the remainders of its numerator and denominator
+modulo a large prime are kept. Those still tell whether two products are equal. When they are not, and doubles cannot
+say which is larger, the factors are multiplied out.
+"""
+
+import secrets
+from collections import Counter
+from collections.abc import Iterable
+from math import gcd, inf, log
+from typing import Any
+
+Ratio = tuple[int, int]
+"""A numerator and a denominator, in lowest terms."""
+
+ONE: Ratio = 1, 1
+
+_SMALL = 2**60
+_MOST_BITS = 4096
+# Drawn at start-up, so nobody can build a table against it. Two different products pass for equal with a chance
+# below 2^-100.
+_PRIME = next(n for n in iter(lambda: secrets.randbits(128) | 1 << 127 | 1, 0) if pow(2, n - 1, n) == 1)
+
+
+def multiply(product: Ratio, factor: Ratio) -> tuple[Ratio, float] | None:
+    """The result and its log, or None if the product has grown too long to keep."""
+    top, bottom = product
+    part, whole = factor
+    if bottom < _SMALL > whole and top and part:
+        common = gcd(top := top * part, bottom := bottom * whole)
+        return (top // common, bottom // common), log(top / bottom)
+    if part and top.bit_length() + bottom.bit_length() > _MOST_BITS:
+        return None
+    up, down = gcd(top, whole), gcd(part, bottom)  # For long numbers, cancelling first is far cheaper.
+    result = top // up * (part // down), bottom // down * (whole // up)
+    return result, log_ratio(result)
+
+
+def multiply_remainders(product: Ratio, factor: Ratio) -> Ratio:
+    return product[0] * factor[0] % _PRIME, product[1] * factor[1] % _PRIME
+
+
+def compare(a: Ratio, b: Ratio) -> int:
+    """Negative if `a` is the larger, and 0 if they are equal."""
+    excess = 0 if a == b else a[0] * b[1] - b[0] * a[1]
+    return (excess < 0) - (excess > 0)
+
+
+def have_equal_remainders(a: Ratio, b: Ratio) -> bool:
+    return (a[0] * b[1] - b[0] * a[1]) % _PRIME == 0
+
+
+def compare_factors(of_a: Iterable[Ratio], of_b: Iterable[Ratio]) -> int:
+    """Negative if the first product is the larger, and 0 if they are equal."""
+    powers = Counter(of_a)
+    powers.subtract(of_b)
+    left = right = 1
+    for ratio, power in powers.items():
+        top, bottom = ratio if power > 0 else ratio[::-1]
+        left, right = left * top ** abs(power), right * bottom ** abs(power)
+    return (left < right) - (left > right)
+
+
+def log_ratio(ratio: Ratio) -> float:
+    top, bottom = ratio
+    quotient = top / bottom
+    if quotient > 1e-300:
+        return log(quotient)
+    return log(top) - log(bottom) if top else -inf
+
+
+def rounding(logprob: Any) -> Any:
+    """More than the error that a sum of logs can gather on its way to `logprob` (a float or an array)."""
+    return 1e-9 + 1e-11 * abs(logprob)

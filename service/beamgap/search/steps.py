@@ -1,0 +1,89 @@
+"""What a search yields to whoever runs it, and what may be thrown back.
+
+Between two yields a search does a small, bounded piece of work. That is what keeps one request from stalling another,
+so any loop whose length a caller controls must yield `PAUSE` now and then, or be set aside.
+"""
+
+from collections.abc import Callable, Generator, Sequence
+from enum import Enum
+from typing import Any, Generic, Literal, TypeVar
+
+from beamgap.search.rows import Row
+
+T = TypeVar("T")
+
+
+class Phase(Enum):
+    """What a request is doing, which decides what running out of time means for it."""
+
+    BEAM = "It has no answer yet, so it would fail."
+    PROOF = "It has an answer, and would return the best that it has found."
+    EXPLANATION = "It is working out details that it can do without."
+    REPLY = "It is only writing out what it has, and is left to finish."
+
+
+class Aside(Generic[T]):
+    """Work that cannot pause, such as native code or a user's own. It runs on another thread."""
+
+    result: T
+
+    def __init__(self, work: Callable[[], T]) -> None:
+        self.work = work
+
+
+Step = list[Row] | Aside[Any] | Phase
+"""For a list, the search is resumed once none of those rows is waiting."""
+Search = Generator[Step, None, T]
+
+PAUSE: list[Row] = []
+"""Needs no row, and only lets others run."""
+
+Reason = Literal["timeout", "memory", "shutdown"]
+
+
+class Interrupted(Exception):
+    """Thrown into a search at a yield."""
+
+    def __init__(self, reason: Reason) -> None:
+        self.reason = reason
+
+
+class Ledger:
+    """The memory that a search holds. It adds to this as it grows, and is interrupted if there is no more."""
+
+    __slots__ = ("bytes", "containers")
+
+    def __init__(self, size: int = 0) -> None:
+        self.bytes = size
+        self.containers: list[Any] = []
+        """Lists, sets and dicts that can grow large. Freeing millions of nodes at once would hold up every other
+        thread, so these are emptied item by item afterwards."""
+
+    def track(self, container: T) -> T:
+        self.containers.append(container)
+        return container
+
+
+def aside(work: Callable[[], T]) -> Search[T]:
+    step = Aside(work)
+    yield step
+    return step.result
+
+
+def together(searches: Sequence[Search[None]]) -> Search[None]:
+    """Run searches in step, so that the rows that they need go into one pass."""
+    while len(searches) > 1:
+        rows: list[Row] = []
+        running = []
+        for search in searches:
+            for step in search:
+                if isinstance(step, list) and step:
+                    rows += step
+                    running.append(search)
+                    break
+                yield step
+        searches = running
+        if rows:
+            yield list(dict.fromkeys(rows))
+    for search in searches:
+        yield from search

@@ -1,1 +1,0 @@
-"""What is served and how requests take turns, apart from HTTP."""

@@ -1,0 +1,1 @@
+"""JSON in and JSON out: bytes become options, and events and results become bytes. `operations` ties the two."""

@@ -1,0 +1,82 @@
+"""Each table here provokes one behaviour of branch and bound."""
+
+from math import inf, log
+
+import pytest
+
+from beamgap.search import explain
+from beamgap.search.beam import Beam
+from beamgap.search.optimum import Optimum
+from beamgap.search.proof import Challenge
+from beamgap.search.steps import Interrupted
+from tests.search.small import Small, text
+
+TRAP = {"": "a 0.6, b 0.35, c 0.05", "a": "x 0.5, y 0.5", "b": "x 1", "c": "x 1"}
+
+
+def greedy(small):
+    beam = Beam(small.tree, 1)
+    small.run(beam.run())
+    return beam
+
+
+def prove(small, max_nodes=inf, report=None, **options):
+    return small.run(Optimum(Challenge(small.tree, [greedy(small).best], max_nodes, report), **options).prove())
+
+
+def test_it_finds_what_the_beam_pruned_and_reads_no_row_twice_or_in_vain():
+    small = Small(TRAP, 2)
+    proof = prove(small)
+    assert (text(proof.best), proof.stopped, proof.upper_bound) == ("bx", "proven", pytest.approx(log(0.35)))
+    assert small.asked == ["", "a", "b"]
+
+
+def test_it_says_where_the_beam_lost_the_optimum():
+    small = Small(TRAP, 2)
+    assert small.run(explain.ranks(greedy(small), prove(small).best)) == [2]
+
+
+def test_out_of_budget_it_keeps_the_best_so_far_and_a_true_bound():
+    proof = prove(Small(TRAP, 2), max_nodes=1)
+    assert (text(proof.best), proof.stopped, proof.nodes) == ("ax", "max_nodes", 1)
+    assert proof.upper_bound == pytest.approx(log(0.6))
+
+
+def test_an_interruption_gives_a_proof_that_says_so():
+    small = Small(TRAP, 2)
+    search = Optimum(Challenge(small.tree, [greedy(small).best], inf)).prove()
+    next(search)
+    with pytest.raises(StopIteration) as stop:
+        search.throw(Interrupted("memory"))
+    assert (text(stop.value.value.best), stop.value.value.stopped) == ("ax", "memory")
+
+
+def test_each_better_sequence_is_reported():
+    reported = []
+
+    def report(proof):
+        reported.append((text(proof.best), proof.stopped))
+        yield from ()
+
+    prove(Small(TRAP, 2), report=report)
+    assert reported == [("bx", "running")]
+
+
+def test_a_tie_with_the_beam_goes_to_the_smaller_tokens():
+    assert text(prove(Small({"": "b 0.6, a 0.3", "a": "x 1", "b": "x 0.5"}, 2)).best) == "ax"
+
+
+def test_under_a_length_penalty_an_unlikely_prefix_stays_open():
+    rows = {"": ". 0.6, a 0.4", "a": "b 1", "ab": ". 1"}
+    assert [text(prove(Small(rows, 3, alpha)).best) for alpha in (0, 1)] == [".", "ab."]
+
+
+def test_where_no_sequence_exists_that_is_proven():
+    assert prove(Small({"": "a 1"}, 2))[:3] == (None, "proven", -inf)
+
+
+def test_of_prefixes_that_go_on_alike_only_the_best_is_expanded():
+    rows = {"": "a 0.6, b 0.4", "a": "x 1", "b": "x 1", "ax": "y 0.1", "bx": "y 0.1"}
+    plain, merging = Small(rows, 3), Small(rows, 3)
+    assert text(prove(plain).best) == text(prove(merging, merge_key=lambda node: (node.depth, node.token)).best)
+    assert ("bx" in plain.asked, "bx" in merging.asked) == (True, False)

@@ -1,0 +1,15 @@
+"""Programs that some tests need, and that pip cannot install."""
+
+import os
+import shutil
+
+import pytest
+
+
+def lacking(reason):
+    """Skip the test, or fail it where every tool is meant to be there."""
+    (pytest.fail if os.environ.get("REQUIRE_TOOLS") else pytest.skip)(reason)
+
+
+def need(program):
+    return shutil.which(program, path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin") or lacking(f"needs {program}")
