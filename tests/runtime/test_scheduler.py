@@ -9,7 +9,7 @@ from beamgap.backends.custom import CustomModel
 from beamgap.errors import HungUp, ModelFailure, Overloaded, Timeout
 from beamgap.runtime.job import Job
 from beamgap.runtime.sharing import Demand, share_out
-from beamgap.search.steps import Phase
+from beamgap.search.yields import Phase
 from beamgap.wire.operations import DECODE
 from tests.support.backends import Moody
 from tests.support.local import Runner, outcome, start
@@ -29,6 +29,7 @@ class Recorded(Moody):
 @pytest.fixture
 def backend(monkeypatch):
     monkeypatch.setattr("beamgap.runtime.job._SLICE", 60)  # So that the passes do not depend on the machine's speed.
+    monkeypatch.setattr("beamgap.runtime.passes._MASK_SECONDS", 60)
     return Recorded()
 
 

@@ -13,7 +13,7 @@ from beamgap.backends.tables.model import TableModel
 from beamgap.errors import LimitExceeded
 from beamgap.rules import trial
 from beamgap.runtime.job import Job
-from beamgap.search.steps import Aside
+from beamgap.search.yields import Aside
 from beamgap.wire.operations import DECODE, SCORE
 from beamgap.wire.parsing import parse
 from tests.rules.letters import Letters

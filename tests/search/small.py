@@ -8,8 +8,8 @@ from beamgap.rules.rules import Rules
 from beamgap.search.node import Entry
 from beamgap.search.rows import Page
 from beamgap.search.scoring import Scorer
-from beamgap.search.steps import Ledger
 from beamgap.search.tree import Footprint, Tree
+from beamgap.search.yields import Ledger
 
 END = "."
 

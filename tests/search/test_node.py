@@ -23,7 +23,7 @@ def test_order_matches_fractions_and_lists_on_both_sides_of_the_size_limit(monke
         )
         exact[node] = exact[parent] * Fraction(*RATIOS[token])
     nodes = sorted(list(exact)[1:], key=exact.get)
-    assert any(node.remainders for node in nodes) and any(node.fraction for node in nodes)
+    assert any(node.residues for node in nodes) and any(node.fraction for node in nodes)
     for at, a in enumerate(nodes):
         for b in [*nodes[at : at + 4], random.choice(nodes)]:
             assert sign(compare_objectives(a, b), 0) == sign(exact[b], exact[a])

@@ -8,7 +8,7 @@ from beamgap.search import explain
 from beamgap.search.beam import Beam
 from beamgap.search.optimum import Optimum
 from beamgap.search.proof import Challenge
-from beamgap.search.steps import Interrupted
+from beamgap.search.yields import Interrupted
 from tests.search.small import Small, text
 
 TRAP = {"": "a 0.6, b 0.35, c 0.05", "a": "x 0.5, y 0.5", "b": "x 1", "c": "x 1"}
@@ -39,7 +39,7 @@ def test_it_says_where_the_beam_lost_the_optimum():
 def test_out_of_budget_it_keeps_the_best_so_far_and_a_true_bound():
     proof = prove(Small(TRAP, 2), max_nodes=1)
     assert (text(proof.best), proof.stopped, proof.nodes) == ("ax", "max_nodes", 1)
-    assert proof.upper_bound == pytest.approx(log(0.6))
+    assert proof.upper_bound == pytest.approx(log(0.35))
 
 
 def test_an_interruption_gives_a_proof_that_says_so():
@@ -78,5 +78,5 @@ def test_where_no_sequence_exists_that_is_proven():
 def test_of_prefixes_that_go_on_alike_only_the_best_is_expanded():
     rows = {"": "a 0.6, b 0.4", "a": "x 1", "b": "x 1", "ax": "y 0.1", "bx": "y 0.1"}
     plain, merging = Small(rows, 3), Small(rows, 3)
-    assert text(prove(plain).best) == text(prove(merging, merge_key=lambda node: (node.depth, node.token)).best)
+    assert text(prove(plain).best) == text(prove(merging, recombination_key=lambda node: (node.depth, node.token)).best)
     assert ("bx" in plain.asked, "bx" in merging.asked) == (True, False)

@@ -18,8 +18,8 @@ from beamgap.search.node import Node
 from beamgap.search.optimum import Optimum
 from beamgap.search.proof import Challenge, Proof
 from beamgap.search.rows import Page, Query
-from beamgap.search.steps import Ledger, Search
 from beamgap.search.tree import Footprint
+from beamgap.search.yields import Ledger, Search
 from beamgap.spelling import Spelling
 
 Kind = Literal["table", "causal", "seq2seq", "custom"]

@@ -7,7 +7,7 @@ from beamgap.backends import dense
 from beamgap.backends.base import Batched, Share
 from beamgap.backends.text import TextModel
 from beamgap.search.rows import Page
-from beamgap.search.steps import Ledger
+from beamgap.search.yields import Ledger
 
 
 class PlainModel(TextModel):

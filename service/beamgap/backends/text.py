@@ -8,7 +8,7 @@ from beamgap.backends.base import EncodedPrompt, Model, Prompt, RowSource, Sessi
 from beamgap.backends.codec import TextCodec, Tokenizer, check_ids
 from beamgap.errors import InvalidRequest, LimitExceeded, check_limit
 from beamgap.notices import Code, Notice
-from beamgap.search.steps import Ledger
+from beamgap.search.yields import Ledger
 
 _ENDS_IN_SPACE = Notice(
     Code.WORD_BOUNDARY,

@@ -10,18 +10,18 @@ from beamgap.decoding.results import BeamEnded, Comparison, DecodeResult, Fronti
 from beamgap.search import explain
 from beamgap.search.beam import Beam
 from beamgap.search.proof import Challenge, Proof
-from beamgap.search.steps import Interrupted, Phase, Search, together
+from beamgap.search.yields import Interrupted, Phase, Search, together
 
-_LONGEST_TESTED_ROW = 256  # On a model. Testing all 50,000 tokens of each row would take far longer than the search.
+_LONGEST_CHECKED_ROW = 256  # On a model. Testing all 50,000 tokens of each row would take far longer than the search.
 
 
 def decode(
     plan: Plan, wants_greedy: bool, wants_optimum: bool, report: Report, follows_proof: bool
 ) -> Search[DecodeResult]:
     """`report` gets each frontier and the beam's end; and with `follows_proof`, each better optimum."""
-    tree, widths = plan.tree, plan.beams.widths
-    beam = Beam(tree, widths[0], plan.beams.n_best, plan.parameters.early_stopping)
-    greedy = Beam(tree, 1) if len(widths) > 1 else beam
+    tree = plan.tree
+    beam = Beam(tree, plan.beams.widths[0], plan.beams.n_best, plan.parameters.early_stopping)
+    greedy = Beam(tree, 1) if wants_greedy and beam.width > 1 else beam
     searches = [_run(beam, plan, report), *([] if greedy is beam else [greedy.run()])]
     yield from together(searches)
 
@@ -57,7 +57,7 @@ def _run(beam: Beam, plan: Plan, report: Report) -> Search[None]:
     while not beam.is_over():
         candidates = yield from beam.step(pruned_per_step or 0)
         if candidates and pruned_per_step is not None:
-            count = yield from explain.candidate_count(beam, inf if plan.traits.is_table else _LONGEST_TESTED_ROW)
+            count = yield from explain.candidate_count(beam, inf if plan.traits.is_table else _LONGEST_CHECKED_ROW)
             yield from report(Frontier(beam.steps, count, candidates))
     if beam.best:
         yield from report(BeamEnded(ranked(beam)))

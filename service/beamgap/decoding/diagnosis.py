@@ -12,7 +12,7 @@ from beamgap.notices import Code, Notice, in_order
 from beamgap.search.beam import Beam
 from beamgap.search.node import Node
 from beamgap.search.proof import Proof
-from beamgap.search.steps import PAUSE, Interrupted, Phase, Search, aside
+from beamgap.search.yields import PAUSE, Interrupted, Phase, Search, aside
 from beamgap.spelling import readable
 
 _NODES_PER_PAUSE = 64
@@ -41,7 +41,7 @@ def explain_failure(plan: Plan, beam: Beam, proof: Proof | None, notices: Sequen
     names = [constraint.name for constraint in rules.constraints]
     names += ["stop"] * bool(rules.stop) + ["min_tokens"] * bool(plan.parameters.min_tokens)
     causes = []
-    if rowless := [node for node in beam.kept[-2] if plan.rows.lacks_row(node)]:
+    if rowless := [node for node in beam.history[-2] if plan.rows.lacks_row(node)]:
         causes.append(f"the table has no row for {_name_rows(plan, rowless)} (add it, or lower `max_tokens`)")
     if names:
         late = f" within `max_tokens`, which is {max_tokens:,}" if beam.steps == max_tokens else ""
@@ -68,11 +68,9 @@ def _missing_rows(plan: Plan, beams: Sequence[Beam], proof: Proof | None) -> Sea
     def could_win(prefix: Node) -> bool:
         if proof is None or prefix.objective == -inf:
             return False
-        return proof.best is None or (
-            scorer.may_beat(prefix, proof.best) and not scorer.is_hopeless(prefix, proof.best)
-        )
+        return proof.best is None or (scorer.can_win(prefix, proof.best) and scorer.can_reach(prefix, proof.best))
 
-    kept = ((node, rows.lacks_row) for beam in beams for level in beam.kept for node in level)
+    kept = ((node, rows.lacks_row) for beam in beams for level in beam.history for node in level)
     names: dict[str, None] = {}
     with suppress(Interrupted):
         yield Phase.EXPLANATION
@@ -93,7 +91,7 @@ def _missing_rows(plan: Plan, beams: Sequence[Beam], proof: Proof | None) -> Sea
 def _zero_probability(plan: Plan, beams: Sequence[Beam], optimum: Node | None) -> Notice | None:
     if not (impossible := [beam for beam in beams if beam.best and beam.best.logprob == -inf]):
         return None
-    last = next(kept for kept in reversed(impossible[-1].kept) if kept and kept[0].logprob > -inf)
+    last = next(kept for kept in reversed(impossible[-1].history) if kept and kept[0].logprob > -inf)
     rows = _name_rows(plan, (node for node in last if node.logprob > -inf))
     is_missed = optimum and optimum.logprob > -inf
     return Notice(

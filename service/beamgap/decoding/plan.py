@@ -12,8 +12,8 @@ from beamgap.rules.completion import Completion
 from beamgap.rules.rules import Rules
 from beamgap.rules.tokens import NoRepeat
 from beamgap.search.scoring import Scorer
-from beamgap.search.steps import Ledger
 from beamgap.search.tree import Tree
+from beamgap.search.yields import Ledger
 
 _ENTRIES_PER_ROW = 16
 _NODES_PER_ROW = 3

@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from beamgap.notices import Notice
-from beamgap.search.cut import Candidate
+from beamgap.search import cut
 from beamgap.search.node import Node
 from beamgap.search.proof import Proof
-from beamgap.search.steps import Search
+from beamgap.search.yields import Search
 
 
 class Frontier(NamedTuple):
     step: int
     candidate_count: int
-    candidates: Sequence[Candidate]
+    candidates: cut.Frontier
 
 
 class Ranked(NamedTuple):

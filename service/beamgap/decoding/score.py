@@ -12,7 +12,7 @@ from beamgap.notices import Notice, in_order
 from beamgap.rules.completion import Completion
 from beamgap.search.given import GROUP, Given
 from beamgap.search.scoring import Scorer
-from beamgap.search.steps import Ledger, Phase, Search
+from beamgap.search.yields import Ledger, Phase, Search
 
 _TOKEN_BYTES = 3000  # Its two nodes, its row and its part of the reply.
 

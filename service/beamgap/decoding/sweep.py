@@ -6,7 +6,7 @@ from beamgap.decoding.plan import Plan
 from beamgap.decoding.results import SweepResult, Width
 from beamgap.search.beam import Beam
 from beamgap.search.proof import Challenge
-from beamgap.search.steps import Phase, Search, together
+from beamgap.search.yields import Phase, Search, together
 
 
 def sweep(plan: Plan) -> Search[SweepResult]:

@@ -3,7 +3,7 @@
 from typing import Any, ClassVar
 
 from beamgap.search.rows import Mask
-from beamgap.search.steps import Search
+from beamgap.search.yields import Search
 
 
 class Constraint:

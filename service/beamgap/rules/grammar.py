@@ -12,7 +12,7 @@ from llguidance import LLMatcher, LLParserLimits, LLTokenizer, TokenizerWrapper
 from beamgap.errors import InvalidRequest, NoSequence
 from beamgap.rules.constraint import Constraint
 from beamgap.search.rows import Mask
-from beamgap.search.steps import PAUSE, Search
+from beamgap.search.yields import PAUSE, Search
 from beamgap.spelling import Spelling
 
 T = TypeVar("T")

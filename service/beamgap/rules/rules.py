@@ -11,7 +11,7 @@ from beamgap.rules.constraint import Constraint
 from beamgap.rules.stop import Stop, StopState
 from beamgap.search.node import Finish, Node
 from beamgap.search.rows import Mask, Tokens
-from beamgap.search.steps import Search
+from beamgap.search.yields import Search
 
 _NO_TOKENS: Tokens = np.empty(0, np.intp)
 
@@ -54,7 +54,7 @@ class Rules:
             self._guards_the_end |= constraint.guards_the_end
 
     @property
-    def can_merge(self) -> bool:
+    def can_recombine(self) -> bool:
         """Whether prefixes of one length that have equal states go on alike."""
         # At a stop string, a constraint that guards the end reads the whole text, which no state holds.
         return all(each.has_few_states for each in self.constraints) and not (self.stop and self._guards_the_end)

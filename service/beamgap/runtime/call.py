@@ -16,7 +16,7 @@ from beamgap.runtime import threads
 from beamgap.runtime.admission import Places, Reservation
 from beamgap.runtime.job import Job
 from beamgap.runtime.service import Service
-from beamgap.search.steps import Phase
+from beamgap.search.yields import Phase
 from beamgap.wire.operations import Listener, Operation, Task
 from beamgap.wire.options import check_request
 from beamgap.wire.parsing import parse, parsed_bytes

@@ -8,7 +8,7 @@ from typing import Any
 from beamgap.backends.base import Lookup
 from beamgap.errors import BeamgapError, HungUp, Overloaded, Timeout
 from beamgap.search.rows import Row
-from beamgap.search.steps import Aside, Interrupted, Phase, Reason, Step
+from beamgap.search.yields import Aside, Interrupted, Need, Phase, Reason
 from beamgap.wire.operations import Task
 
 _SLICE = 0.002  # Seconds that a search runs on before others get their turn.
@@ -100,16 +100,16 @@ class Job:
             if not row.is_waiting:
                 rows.pop()
 
-    def _wait_for(self, step: Step) -> None:
-        while isinstance(step, Phase):  # It is never interrupted between two phases, where neither would catch that.
-            self.phase, step = step, next(self.task.search)
+    def _wait_for(self, need: Need) -> None:
+        while isinstance(need, Phase):  # It is never interrupted between two phases, where neither would catch that.
+            self.phase, need = need, next(self.task.search)
         self.aside = None
-        if isinstance(step, list):
+        if isinstance(need, list):
             # A lookup takes them from the end, and a parent's row must come before its child's.
-            self.rows = step and [row for row in (reversed(step) if self._lookup else step) if row.is_waiting]
+            self.rows = need and [row for row in (reversed(need) if self._lookup else need) if row.is_waiting]
             self.asked = len(self.rows)
         else:
-            self.rows, self.aside, self.aside_done = [], step, None
+            self.rows, self.aside, self.aside_done = [], need, None
 
     def _reason_to_stop(self, now: float) -> Reason | None:
         phase = self.phase

@@ -9,7 +9,7 @@ from beamgap.errors import BeamgapError, ModelFailure
 from beamgap.runtime.job import Job
 from beamgap.runtime.sharing import Demand, share_out
 from beamgap.search.rows import Page, Row
-from beamgap.search.steps import Phase
+from beamgap.search.yields import Phase
 
 log = logging.getLogger(__name__)
 

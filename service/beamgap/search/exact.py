@@ -1,6 +1,6 @@
 """Exact products of probabilities, so that 0.1 × 0.9 ties with 0.3 × 0.3.
 
-A product's digits grow with every token. Once they pass a limit, only the remainders of its numerator and denominator
+A product's digits grow with every token. Once they pass a limit, only the residues of its numerator and denominator
 modulo a large prime are kept. Those still tell whether two products are equal. When they are not, and doubles cannot
 say which is larger, the factors are multiplied out.
 """
@@ -25,19 +25,18 @@ _PRIME = next(n for n in iter(lambda: secrets.randbits(128) | 1 << 127 | 1, 0) i
 
 def multiply(product: Ratio, factor: Ratio) -> tuple[Ratio, float] | None:
     """The result and its log, or None if the product has grown too long to keep."""
-    top, bottom = product
-    part, whole = factor
-    if bottom < _SMALL > whole and top and part:
-        common = gcd(top := top * part, bottom := bottom * whole)
-        return (top // common, bottom // common), log(top / bottom)
-    if part and top.bit_length() + bottom.bit_length() > _MOST_BITS:
+    (a, b), (c, d) = product, factor  # a/b × c/d
+    if b < _SMALL and d < _SMALL and a and c:
+        common = gcd(numerator := a * c, denominator := b * d)
+        return (numerator // common, denominator // common), log(numerator / denominator)
+    if c and a.bit_length() + b.bit_length() > _MOST_BITS:
         return None
-    up, down = gcd(top, whole), gcd(part, bottom)  # For long numbers, cancelling first is far cheaper.
-    result = top // up * (part // down), bottom // down * (whole // up)
+    in_a_and_d, in_c_and_b = gcd(a, d), gcd(c, b)  # For long numbers, cancelling first is far cheaper.
+    result = (a // in_a_and_d) * (c // in_c_and_b), (b // in_c_and_b) * (d // in_a_and_d)
     return result, log_ratio(result)
 
 
-def multiply_remainders(product: Ratio, factor: Ratio) -> Ratio:
+def multiply_residues(product: Ratio, factor: Ratio) -> Ratio:
     return product[0] * factor[0] % _PRIME, product[1] * factor[1] % _PRIME
 
 
@@ -47,7 +46,7 @@ def compare(a: Ratio, b: Ratio) -> int:
     return (excess < 0) - (excess > 0)
 
 
-def have_equal_remainders(a: Ratio, b: Ratio) -> bool:
+def have_equal_residues(a: Ratio, b: Ratio) -> bool:
     return (a[0] * b[1] - b[0] * a[1]) % _PRIME == 0
 
 
@@ -57,19 +56,19 @@ def compare_factors(of_a: Iterable[Ratio], of_b: Iterable[Ratio]) -> int:
     powers.subtract(of_b)
     left = right = 1
     for ratio, power in powers.items():
-        top, bottom = ratio if power > 0 else ratio[::-1]
-        left, right = left * top ** abs(power), right * bottom ** abs(power)
+        numerator, denominator = ratio if power > 0 else ratio[::-1]
+        left, right = left * numerator ** abs(power), right * denominator ** abs(power)
     return (left < right) - (left > right)
 
 
 def log_ratio(ratio: Ratio) -> float:
-    top, bottom = ratio
-    quotient = top / bottom
+    numerator, denominator = ratio
+    quotient = numerator / denominator
     if quotient > 1e-300:
         return log(quotient)
-    return log(top) - log(bottom) if top else -inf
+    return log(numerator) - log(denominator) if numerator else -inf
 
 
-def rounding(logprob: Any) -> Any:
+def tolerance(logprob: Any) -> Any:
     """More than the error that a sum of logs can gather on its way to `logprob` (a float or an array)."""
     return 1e-9 + 1e-11 * abs(logprob)

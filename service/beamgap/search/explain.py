@@ -1,4 +1,4 @@
-"""Counts that a reader wants, and the beam does not: how many candidates a step had, and where one ranked."""
+"""Statistics for the reply, which the search itself does not need: counts of candidates, and ranks."""
 
 from bisect import bisect_left
 from itertools import takewhile
@@ -7,22 +7,25 @@ from operator import attrgetter
 from beamgap.search.beam import Beam
 from beamgap.search.node import Node
 from beamgap.search.rows import Row
-from beamgap.search.steps import PAUSE, Search
 from beamgap.search.tree import Tree
+from beamgap.search.yields import PAUSE, Search
 
-_TESTS_PER_PAUSE = 16
+_CHECKS_PER_PAUSE = 16
 
 
-def candidate_count(beam: Beam, longest_tested: float) -> Search[int]:
-    """Of the beam's last step. In a row longer than `longest_tested`, tokens that the rules would refuse count too."""
+def candidate_count(beam: Beam, longest_checked: float) -> Search[int]:
+    """How many candidates the beam's last step had.
+
+    The tokens of a row longer than `longest_checked` are not put to the rules, so there it may count too many.
+    """
     tree = beam.tree
-    rows = list(map(tree.rows.__getitem__, beam.kept[-2]))
+    rows = list(map(tree.rows.__getitem__, beam.history[-2]))
     if not tree.rules.may_refuse(beam.steps):
         return sum(map(attrgetter("total"), rows))
-    count = sum(row.total for row in rows if row.total > longest_tested)
-    tested = [tree.want(row.node, row.total) for row in rows if row.total <= longest_tested]
-    yield tested
-    for row in tested:
+    count = sum(row.total for row in rows if row.total > longest_checked)
+    checked = [tree.want(row.node, row.total) for row in rows if row.total <= longest_checked]
+    yield checked
+    for row in checked:
         count += yield from _count_allowed(tree, row, row.total)
     return count
 
@@ -39,7 +42,7 @@ def ranks(beam: Beam, sequence: Node) -> Search[list[int]]:
     if step > min(sequence.depth, beam.steps):
         return known
     rank, prefix = 1, sequence.ancestor(step)
-    for parent in beam.kept[step - 1]:
+    for parent in beam.history[step - 1]:
         rank += yield from _count_ahead(beam.tree, beam.tree.rows[parent], prefix)
     return [*known, rank]
 
@@ -63,6 +66,6 @@ def _count_allowed(tree: Tree, row: Row, size: int) -> Search[int]:
     count = 0
     for index in range(size):
         count += tree.rules.advance(row.node, row.entries[index].token) is not None
-        if index % _TESTS_PER_PAUSE == 0:
+        if index % _CHECKS_PER_PAUSE == 0:
             yield PAUSE
     return count

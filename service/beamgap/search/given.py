@@ -8,7 +8,7 @@ import numpy as np
 from beamgap.search import exact
 from beamgap.search.node import Entry, Node
 from beamgap.search.rows import Mask, Row
-from beamgap.search.steps import PAUSE, Search
+from beamgap.search.yields import PAUSE, Search
 
 GROUP = 512
 """Prefixes that are evaluated before the backend may forget those that no later sequence needs."""

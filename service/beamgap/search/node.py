@@ -19,16 +19,17 @@ class Entry(NamedTuple):
     token: int
     logprob: float
     objective: float
-    """What the token adds to the number that prefixes are ranked by: its `logprob`, plus any penalty. At most 0."""
+    """What the token adds to the number that prefixes are ranked by: its `logprob`, plus any repetition penalty.
+    It is at most 0."""
     ratio: Ratio | None = None
-    """Its probability as a fraction, where a table gives one."""
+    """Its probability as a fraction, where a table gives one. Tables have no repetition penalty."""
 
 
 class Node:
     """A prefix: its parent and one more token. `a < b` means that a ranks before b."""
 
     __slots__ = (
-        "_jump", "depth", "entry", "finish", "fraction", "index", "logprob", "objective", "parent", "remainders",
+        "_jump", "depth", "entry", "finish", "fraction", "index", "logprob", "objective", "parent", "residues",
         "state", "token",
     )  # fmt: skip
 
@@ -44,9 +45,9 @@ class Node:
         self.depth: int = parent.depth + 1
         self._jump: Node | None = None
 
-        # For a table, the exact probability: as a fraction while that is short enough, and then as remainders.
+        # A table's node also has its exact probability: as a fraction while that is short, then as `exact`'s residues.
         self.fraction: Ratio | None
-        self.remainders: Ratio | None = None
+        self.residues: Ratio | None = None
         self.logprob: float
         self.objective: float
         if ratio and parent.fraction and (product := multiply(parent.fraction, ratio)):
@@ -56,7 +57,7 @@ class Node:
         self.logprob, self.objective = parent.logprob + logprob, parent.objective + objective
         self.fraction = ratio if ratio and not ratio[0] else None
         if ratio and ratio[0]:
-            self.remainders = exact.multiply_remainders(parent.fraction or parent.remainders or exact.ONE, ratio)
+            self.residues = exact.multiply_residues(parent.fraction or parent.residues or exact.ONE, ratio)
 
     @classmethod
     def root(cls) -> Node:
@@ -67,9 +68,26 @@ class Node:
 
     def __lt__(self, other: Node) -> bool:
         lead = self.objective - other.objective
-        if abs(lead) > 1e-9 - 1e-11 * self.objective:  # `exact.rounding`, written out because heaps call this most.
+        if abs(lead) > 1e-9 - 1e-11 * self.objective:  # `exact.tolerance`, written out because heaps call this most.
             return lead > 0
         return (compare_objectives(self, other) or compare_tokens(self, other)) < 0
+
+    def path(self, most: float = inf) -> list[Node]:
+        """The nodes from the first token to this one, or only the last `most` of them."""
+        path, node, above = [], self, max(0, self.depth - most)
+        while node.depth > above:
+            path.append(node)
+            node = node.parent
+        return path[::-1]
+
+    def tokens(self, most: float = inf) -> list[int]:
+        return [node.token for node in self.path(most)]
+
+    def ancestor(self, depth: int) -> Node:
+        node = self
+        while node.depth > depth:
+            node = node.parent if node.depth < _SHALLOW or node.jump.depth < depth else node.jump
+        return node
 
     @property
     def jump(self) -> Node:
@@ -84,23 +102,6 @@ class Node:
                 node._jump = above.jump if parent.depth - above.depth == above.depth - above.jump.depth else parent
         return self._jump or self
 
-    def ancestor(self, depth: int) -> Node:
-        node = self
-        while node.depth > depth:
-            node = node.parent if node.depth < _SHALLOW or node.jump.depth < depth else node.jump
-        return node
-
-    def path(self, most: float = inf) -> list[Node]:
-        """The nodes from the first token to this one, or only the last `most` of them."""
-        path, node, above = [], self, max(0, self.depth - most)
-        while node.depth > above:
-            path.append(node)
-            node = node.parent
-        return path[::-1]
-
-    def tokens(self, most: float = inf) -> list[int]:
-        return [node.token for node in self.path(most)]
-
 
 _NO_ENTRY = Entry(-1, 0.0, 0.0)
 # The parent of every root. A root that pointed to itself would be a cycle, which only the garbage collector can free.
@@ -111,12 +112,12 @@ _ABOVE_ROOT.depth, _ABOVE_ROOT.logprob, _ABOVE_ROOT.objective, _ABOVE_ROOT._jump
 def compare_objectives(a: Node, b: Node) -> int:
     """Negative if `a` is ahead, and 0 on a tie. Doubles decide, unless they are too close and fractions are known."""
     lead = a.objective - b.objective
-    of_a, of_b = a.fraction or a.remainders, b.fraction or b.remainders
-    if not (of_a and of_b and abs(lead) <= exact.rounding(a.objective) < inf):
+    of_a, of_b = a.fraction or a.residues, b.fraction or b.residues
+    if not (of_a and of_b and abs(lead) <= exact.tolerance(a.objective) < inf):
         return (lead < 0) - (lead > 0)
     if a.fraction and b.fraction:
         return exact.compare(a.fraction, b.fraction)
-    return 0 if exact.have_equal_remainders(of_a, of_b) else exact.compare_factors(*_own_factors(a, b))
+    return 0 if exact.have_equal_residues(of_a, of_b) else exact.compare_factors(*_own_factors(a, b))
 
 
 def compare_tokens(a: Node, b: Node) -> int:

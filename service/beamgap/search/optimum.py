@@ -13,10 +13,10 @@ from itertools import count
 from math import inf
 
 from beamgap.search.beam import Beam
-from beamgap.search.exact import rounding
+from beamgap.search.exact import tolerance
 from beamgap.search.node import Node
 from beamgap.search.proof import Challenge, Incumbent, Proof, Stopped
-from beamgap.search.steps import PAUSE, Interrupted, Search
+from beamgap.search.yields import PAUSE, Interrupted, Search
 
 # A model computes many rows in one pass for little more than the cost of one. But some of them turn out not to have
 # been needed, so a search starts with small batches.
@@ -31,22 +31,25 @@ Branch = tuple[Node, int]
 
 class Optimum:
     def __init__(
-        self, challenge: Challenge, merge_key: Callable[[Node], Hashable] | None = None, best_rest: Sequence[float] = ()
+        self,
+        challenge: Challenge,
+        recombination_key: Callable[[Node], Hashable] | None = None,
+        future_bound: Sequence[float] = (),
     ) -> None:
         """Two things make the search shorter, where a table can say them.
 
-        Prefixes with the same `merge_key` have the same continuations, so only the best of them needs expanding.
-        `best_rest[n]` is the most that the tokens after the first n can add to the objective.
+        Prefixes with the same `recombination_key` have the same continuations, so only the best needs expanding.
+        `future_bound[n]` is the most that the tokens after the first n can add to the objective.
         """
         self._tree, self._scorer = challenge.tree, challenge.tree.scorer
         self._max_nodes, self._report = challenge.max_nodes, challenge.report
-        self._merge_key, self._best_rest = merge_key, best_rest
+        self._recombination_key, self._future_bound = recombination_key, future_bound
         self._incumbent = Incumbent(self._scorer, challenge.known)
         track = self._tree.ledger.track
         self._queue: list[tuple[float, int, Branch]] = track([])  # A heap, by −bound.
         self._arrivals = count()
         self._expanded: set[Node] = track(set())
-        self._leaders: dict[Hashable, Node] = track({})  # The best prefix with each `merge_key`.
+        self._leaders: dict[Hashable, Node] = track({})  # The best prefix with each `recombination_key`.
         self._upper_bound = 0.0  # On everything unexplored.
 
     def prove(self) -> Search[Proof]:
@@ -83,24 +86,26 @@ class Optimum:
                 break
             if not waiting:  # A waiting branch is off the queue, but it is unexplored too, and its bound is higher.
                 self._upper_bound = bound
-            is_outdone = index == 0 and self._is_outdone(prefix)
-            if not is_outdone and prefix not in self._expanded and not self._expand([prefix]):
-                break
-            heappop(self._queue)
-            if not is_outdone and (rest := (yield from self._split(prefix, index))):
-                waiting.append(rest)
             if splits % _SPLITS_PER_PAUSE == 0:
                 yield PAUSE
+            if index == 0 and self._is_dominated(prefix):
+                heappop(self._queue)
+                continue
+            if prefix not in self._expanded and not self._charge([prefix]):
+                break
+            heappop(self._queue)
+            if rest := (yield from self._split(prefix, index)):
+                waiting.append(rest)
         return waiting
 
     def _split(self, prefix: Node, index: int) -> Search[Branch | None]:
         """Part a branch into its best child and the rest. Returns what is left if that child is not loaded yet."""
         tree = self._tree
         row = tree.rows.get(prefix) or tree.want(prefix, 1)
-        child = tree.child(row, index) or (yield from tree.loaded_child(row, index))
+        child = tree.child_at(row, index) or (yield from tree.first_loaded_child(row, index))
         if child is None:
             return (prefix, len(row.entries)) if row.has_more else None
-        if self._scorer.may_beat(child, self._incumbent.best):
+        if self._scorer.can_win(child, self._incumbent.best):
             self._push(prefix, child.index + 1)
             if child.finish:
                 yield from self._offer(child)
@@ -118,13 +123,13 @@ class Optimum:
         for row, (prefix, index) in zip(rows, branches, strict=True):
             self._push(prefix, index)
             # A complete sequence is offered at once, though its turn in the queue may be far off.
-            child = tree.child(row, index) or (yield from tree.loaded_child(row, index))
+            child = tree.child_at(row, index) or (yield from tree.first_loaded_child(row, index))
             if child and child.finish:
                 yield from self._offer(child)
 
     def _dive(self, width: int) -> Search[None]:
         beam = Beam(self._tree, width)
-        while not beam.is_over() and self._expand(beam.live):
+        while not beam.is_over() and self._charge(beam.live):
             best = self._incumbent.best
             yield from beam.step(floor=self._scorer.floor(best, beam.steps + 1) if best else -inf)
             if beam.best:
@@ -132,7 +137,7 @@ class Optimum:
 
     def _is_open(self, bound: float) -> bool:
         """Whether a branch with this bound could still beat the best sequence, or tie with it."""
-        return not bound + rounding(bound) < self._incumbent.score
+        return not bound + tolerance(bound) < self._incumbent.score
 
     def _push(self, prefix: Node, index: int) -> None:
         objective, row = prefix.objective, self._tree.rows.get(prefix)
@@ -140,13 +145,13 @@ class Optimum:
             return
         if row and row.entries:  # A row is sorted, so this entry bounds all later ones, loaded or not.
             objective += row.entries[min(index, len(row.entries) - 1)].objective
-        if self._best_rest:
-            objective += self._best_rest[prefix.depth + bool(row and row.entries)]
+        if self._future_bound:
+            objective += self._future_bound[prefix.depth + bool(row and row.entries)]
         if self._is_open(bound := self._scorer.bound(objective, prefix.depth + 1)):
             # Among equal bounds the newest goes first, so a table full of ties is searched depth first.
             heappush(self._queue, (-bound, -next(self._arrivals), (prefix, index)))
 
-    def _expand(self, prefixes: list[Node]) -> bool:
+    def _charge(self, prefixes: list[Node]) -> bool:
         """Count `prefixes` against the budget. False, with none counted, if they do not fit."""
         new = [prefix for prefix in prefixes if prefix not in self._expanded]
         if len(self._expanded) + len(new) > self._max_nodes:
@@ -154,15 +159,15 @@ class Optimum:
         self._expanded.update(new)
         return True
 
-    def _is_outdone(self, prefix: Node) -> bool:
-        """Whether a prefix has lost since it was queued: to a better sequence, or to a prefix that it merges with."""
+    def _is_dominated(self, prefix: Node) -> bool:
+        """Whether a prefix has lost since it was queued: to a better sequence, or to a better one with its key."""
         best = self._incumbent.best
-        if prefix.depth and not self._scorer.may_beat(prefix, best):
+        if prefix.depth and not self._scorer.can_win(prefix, best):
             return True
         # If every sequence has probability 0, they all tie, and the less likely prefix may win by its tokens.
-        if self._merge_key is None or best is None or best.objective == -inf:
+        if self._recombination_key is None or best is None or best.objective == -inf:
             return False
-        key = self._merge_key(prefix)
+        key = self._recombination_key(prefix)
         leader = self._leaders[key] = min(self._leaders.get(key, prefix), prefix)
         return leader is not prefix
 

@@ -6,23 +6,25 @@ from typing import Literal, NamedTuple
 
 from beamgap.search.node import Node
 from beamgap.search.scoring import Scorer
-from beamgap.search.steps import Reason, Search
 from beamgap.search.tree import Tree
+from beamgap.search.yields import Reason, Search
 
 Stopped = Literal["running", "proven", "max_nodes"] | Reason
 
 
 class Proof(NamedTuple):
+    """The best sequence found, and how far it is proven."""
+
     best: Node | None
     stopped: Stopped
     upper_bound: float
     """No sequence scores more."""
     nodes: int
-    """The work that was done."""
+    """The prefixes that were expanded, or the cells of dynamic programming."""
 
 
 class Challenge(NamedTuple):
-    """To beat the sequences that are `known`, or to prove that none can."""
+    """A prover's task: to beat the sequences that are `known`, or to prove that none can."""
 
     tree: Tree
     known: Iterable[Node | None]

@@ -1,4 +1,7 @@
-"""A row is the tokens that may follow one prefix, best first. A backend is asked for it a page at a time."""
+"""A row is the tokens that may follow one prefix, best first. A backend is asked for it a page at a time.
+
+Tokens that would make equally good nodes come in the order of their ids. After a prefix of probability 0, that is all.
+"""
 
 import sys
 from collections.abc import Callable, Collection, Sequence
@@ -19,8 +22,8 @@ class Mask(NamedTuple):
     """In ascending order. None stands for the whole vocabulary."""
     never: Collection[int] = ()
     catch_all: tuple[int, Tokens] | None = None
-    """An end token, and the tokens with which a pattern would go on. The end token is to get the probability of
-    all other tokens together."""
+    """An end token, and the tokens that continue a pattern. The end token gets the total probability of every token
+    that does not continue it."""
 
 
 class Query(NamedTuple):
@@ -59,7 +62,7 @@ class Row:
     @property
     def is_waiting(self) -> bool:
         """Whether the search needs entries that are not loaded yet."""
-        return self.wanted > len(self.entries) < self.total
+        return len(self.entries) < self.wanted and len(self.entries) < self.total
 
     def query(self) -> Query:
         mask = self.narrowed or self._find_mask(self.node)

@@ -4,7 +4,7 @@ from functools import cmp_to_key
 from math import inf
 from typing import Literal, NamedTuple
 
-from beamgap.search.exact import rounding
+from beamgap.search.exact import tolerance
 from beamgap.search.node import Node, compare_objectives, compare_tokens
 
 LengthForm = Literal["power", "gnmt"]
@@ -21,20 +21,22 @@ class Scorer(NamedTuple):
     def score(self, node: Node) -> float:
         return node.objective / self.divisor(node.depth)
 
+    def largest_divisor(self, length: int) -> float:
+        """Of any sequence with at least `length` tokens."""
+        return self.divisor(self.max_tokens if self.alpha > 0 else length) if self.alpha else 1.0
+
     def bound(self, objective: float, length: int) -> float:
         """The best score of any sequence with at most this objective and at least `length` tokens.
 
         No token raises the objective, which is at most 0. So the best case adds nothing to it, and has the length
         with the largest divisor.
         """
-        if not self.alpha:
-            return objective
-        return objective / self.divisor(self.max_tokens if self.alpha > 0 else length)
+        return objective / self.largest_divisor(length) if self.alpha else objective
 
     def floor(self, rival: Node, length: int) -> float:
         """The objective under which a prefix of `length` tokens cannot reach `rival`'s score."""
-        objective = self.score(rival) / self.bound(1.0, length)
-        return float(objective - rounding(objective))
+        objective = self.score(rival) * self.largest_divisor(length)
+        return float(objective - tolerance(objective))
 
     def compare_scores(self, a: Node, b: Node) -> int:
         """Negative if `a` scores higher. For a table this is exact, except across lengths under a penalty."""
@@ -51,16 +53,16 @@ class Scorer(NamedTuple):
         """The best `count` of two lists of complete sequences, each of which is in order already."""
         return (sorted(some + others, key=cmp_to_key(self.compare)) if some else others)[:count]
 
-    def is_hopeless(self, prefix: Node, rival: Node) -> bool:
-        """Whether everything that extends `prefix` scores strictly less than `rival`."""
+    def can_reach(self, prefix: Node, rival: Node) -> bool:
+        """Whether a sequence that extends `prefix` might score as much as `rival`."""
         if not self.alpha:
-            return compare_objectives(prefix, rival) > 0
-        return self.bound(prefix.objective, prefix.depth + 1) < self.score(rival)
+            return compare_objectives(prefix, rival) <= 0
+        return self.bound(prefix.objective, prefix.depth + 1) >= self.score(rival)
 
-    def may_beat(self, node: Node, rival: Node | None) -> bool:
-        """False only if `rival` wins against `node`, against the rest of its row, and against all that extends them.
+    def can_win(self, node: Node, rival: Node | None) -> bool:
+        """Whether `node`, a later entry of its row, or anything that extends them might be the winner over `rival`.
 
-        Unlike `is_hopeless`, this counts a tie that `rival` would win by its tokens as lost.
+        Unlike `can_reach`, this applies the tie rule. It is true of `rival` itself, whose row may hold better.
         """
         if rival is None or node is rival:
             return True

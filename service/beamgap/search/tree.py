@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 from beamgap.search.node import Finish, Node
 from beamgap.search.rows import Mask, Row
 from beamgap.search.scoring import Scorer
-from beamgap.search.steps import PAUSE, Ledger, Search
+from beamgap.search.yields import PAUSE, Ledger, Search
 
 # A second page of a row costs a model its output layer again, so the first is a little longer than asked for.
 _EXTRA_ENTRIES = 4
@@ -17,20 +17,24 @@ _REFUSALS_PER_PAUSE = 16
 
 
 class Rules(Protocol):
-    """Which tokens may follow a prefix, and where a sequence is complete. `beamgap.rules` has the real thing."""
+    """Which tokens may follow a prefix, and where a sequence is complete. `beamgap.rules` implements this.
+
+    Tokens pass three filters. `mask` is cheap and loose. `narrow` costs more and is tighter, and is used only where a
+    row's first page was not enough. `advance` is exact, and takes one token at a time.
+    """
 
     @property
     def start(self) -> Any:
         """The state of the empty prefix."""
 
     def mask(self, node: Node) -> Mask | None:
-        """The tokens that may follow, as far as that is cheap to say of all at once. None allows all."""
+        """None allows all tokens."""
 
     def narrow(self, node: Node) -> Search[Mask | None]:
-        """A tighter and dearer mask, if there is one."""
+        """None if there is nothing tighter than `mask`."""
 
     def advance(self, node: Node, token: int) -> tuple[Any, Finish | None] | None:
-        """The state after a token, and whether that completes the sequence. None refuses the token after all."""
+        """The state after a token, and whether that completes the sequence. None refuses the token."""
 
     def may_refuse(self, length: int) -> bool:
         """Whether `advance` can refuse a token that would make a prefix this long."""
@@ -70,8 +74,11 @@ class Tree:
         loaded = len(row.entries)
         return self.want(row.node, loaded + min(3 * loaded + 16, _LONGEST_PAGE))
 
-    def child(self, row: Row, index: int) -> Node | None:
-        """The candidate that an entry makes. None if it is not loaded, or the rules refuse it."""
+    def child_at(self, row: Row, index: int) -> Node | None:
+        """The candidate that an entry makes. None if it is not loaded, or the rules refuse it.
+
+        Callers try this before the two methods below, only because that usually saves making a generator.
+        """
         if index in row.children:
             return row.children[index]
         if index < len(row.entries) and (outcome := self.rules.advance(row.node, (entry := row.entries[index]).token)):
@@ -80,18 +87,18 @@ class Tree:
             return child
         return None
 
-    def loaded_child(self, row: Row, start: int) -> Search[Node | None]:
+    def first_loaded_child(self, row: Row, start: int) -> Search[Node | None]:
         """The best candidate from entry `start` on, among the entries that are loaded."""
         for index in range(start, len(row.entries)):
-            if child := self.child(row, index):
+            if child := self.child_at(row, index):
                 return child
             if index % _REFUSALS_PER_PAUSE == 0:
                 yield PAUSE
         return None
 
-    def next_child(self, row: Row, start: int, floor: float = -inf) -> Search[Node | None]:
+    def first_child(self, row: Row, start: int, floor: float = -inf) -> Search[Node | None]:
         """The best candidate from entry `start` on. Pages are loaded until it is found, or they sink under `floor`."""
-        while not (child := (yield from self.loaded_child(row, start))):
+        while not (child := (yield from self.first_loaded_child(row, start))):
             if not row.has_more or (row.entries and row.node.objective + row.entries[-1].objective < floor):
                 break
             start = len(row.entries)
@@ -113,7 +120,7 @@ class Tree:
             while token not in (page := [entry.token for entry in row.entries[start:]]):
                 start = len(row.entries)
                 yield [self.want_more(row) if start else row]
-            child = self.child(row, start + page.index(token))
+            child = self.child_at(row, start + page.index(token))
             assert child is not None
             node = child
             yield PAUSE

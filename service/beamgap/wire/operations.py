@@ -15,7 +15,7 @@ from beamgap.decoding.score import ScorePlan, plan_score, score
 from beamgap.decoding.sweep import sweep
 from beamgap.errors import NoSequence
 from beamgap.limits import Limits
-from beamgap.search.steps import Ledger, Search
+from beamgap.search.yields import Ledger, Search
 from beamgap.wire.options import decode_options, score_options, sweep_options
 from beamgap.wire.rendering import Json, Part, Renderer, warnings
 from beamgap_schemas import DecodeRequest, PromptRequest, ScoreRequest, SweepRequest

@@ -13,12 +13,12 @@ import orjson
 from beamgap.decoding.results import Comparison, Frontier
 from beamgap.notices import Notice
 from beamgap.rules.stop import Stop
-from beamgap.search.cut import Candidate
+from beamgap.search import cut
 from beamgap.search.exact import Ratio
 from beamgap.search.node import Node
 from beamgap.search.proof import Proof
 from beamgap.search.scoring import Scorer
-from beamgap.search.steps import PAUSE, Ledger, Search, aside
+from beamgap.search.yields import PAUSE, Ledger, Search, aside
 from beamgap.spelling import Spelling, readable
 
 Json = dict[str, Any]
@@ -108,7 +108,7 @@ class Renderer:
             "finish_reason": node.finish,
         }
 
-    def _candidates(self, candidates: Iterable[Candidate], parents: dict[Node, tuple[int | None, bytes]]) -> list[Json]:
+    def _candidates(self, candidates: cut.Frontier, parents: dict[Node, tuple[int | None, bytes]]) -> list[Json]:
         spelling, has_ids, rendered = self._spelling, self._has_ids, []
         names, pieces, lead, trail = spelling.names, spelling.pieces, spelling.lead, spelling.trail
         for node, rank, status in candidates:

@@ -19,7 +19,7 @@ from beamgap.backends.neural.stack import Network
 from beamgap.backends.neural.tokenizer import HubTokenizer
 from beamgap.search.node import Node
 from beamgap.search.rows import Page, Query
-from beamgap.search.steps import Ledger
+from beamgap.search.yields import Ledger
 
 _ENCODED_PER_PASS = 128  # Tokens of sources after which other sources wait for the next pass.
 

@@ -16,7 +16,7 @@ from beamgap.backends.neural.hub import HubModel, SlowModel, hub_tokenizer
 from beamgap.backends.neural.linear import Packer
 from beamgap.search.node import Entry, Node
 from beamgap.search.rows import Page, Query
-from beamgap.search.steps import Ledger
+from beamgap.search.yields import Ledger
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from beamgap.backends.tables.automaton import Ints
 from beamgap.backends.tables.graph import Edges, Logs
-from beamgap.search.exact import rounding
-from beamgap.search.steps import PAUSE, Search
+from beamgap.search.exact import tolerance
+from beamgap.search.yields import PAUSE, Search
 
 Flags = NDArray[np.bool_]
 
@@ -37,7 +37,7 @@ def find_contenders(edges: Edges, states: Ints, logs: Logs, is_top: Flags) -> Se
         states, target, log, upcoming = edges.window(states, offset, max(2, min(8 * offset, offset + 16)))
         totals = logs.take(target) + log
         best[states] = lead = np.maximum(best[states], totals.max(axis=0))
-        close = np.maximum(lead - rounding(lead), _LEAST)
+        close = np.maximum(lead - tolerance(lead), _LEAST)
         near = np.flatnonzero(totals >= close)
         place, source = np.divmod(near, len(states))
         found.append((states[source], edges.first[states[source]] + offset + place, totals.take(near)))
@@ -47,6 +47,6 @@ def find_contenders(edges: Edges, states: Ints, logs: Logs, is_top: Flags) -> Se
         yield PAUSE
 
     source, edge, totals = (np.concatenate(parts) for parts in zip(*found, strict=True))
-    near = np.flatnonzero(totals >= best[source] - rounding(best[source]))
+    near = np.flatnonzero(totals >= best[source] - tolerance(best[source]))
     near = near[np.argsort(source[near] << 32 | edges.token[edge[near]], kind="stable")]
     return Contenders(source[near], edge[near], np.flatnonzero(np.diff(source[near], prepend=-1)))

@@ -14,7 +14,7 @@ import numpy as np
 from beamgap.backends.tables.automaton import Ints
 from beamgap.backends.tables.values import Total, Value, exact, weigh
 from beamgap.search.exact import Ratio
-from beamgap.search.steps import PAUSE, Search
+from beamgap.search.yields import PAUSE, Search
 
 _odd_numbers = iter(lambda: secrets.randbits(31) | 1 << 30 | 1, 0)  # Two of these multiply within 64 bits.
 _PRIMES = list(islice((n for n in _odd_numbers if all(pow(base, n - 1, n) == 1 for base in (2, 3, 5, 7))), 4))

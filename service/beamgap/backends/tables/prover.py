@@ -7,9 +7,9 @@ from beamgap.backends.tables.fingerprints import Fingerprints
 from beamgap.backends.tables.graph import Edges, Graph, Routes
 from beamgap.backends.tables.viterbi import Viterbi
 from beamgap.errors import MAX_PLACES
-from beamgap.search.exact import rounding
+from beamgap.search.exact import tolerance
 from beamgap.search.proof import Challenge, Incumbent, Proof, Stopped
-from beamgap.search.steps import Interrupted, Search, aside
+from beamgap.search.yields import Interrupted, Search, aside
 
 
 class DynamicProgramme:
@@ -48,7 +48,7 @@ class DynamicProgramme:
         top = max((score for score, _, _ in scores), default=0.0)
         for score, viterbi, length in scores:
             # Close calls between lengths are left to the one exact comparison that every search uses.
-            if score >= top - rounding(top) - rounding(0) / self._scorer.divisor(length):
+            if score >= top - tolerance(top) - tolerance(0) / self._scorer.divisor(length):
                 sequence = yield from self._tree.follow(viterbi.tokens(length))
                 if self._incumbent.offer(sequence) and self._report:
                     yield from self._report(self._proof("running"))

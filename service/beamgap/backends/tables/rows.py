@@ -15,7 +15,7 @@ from beamgap.search.node import Node
 from beamgap.search.optimum import Optimum
 from beamgap.search.proof import Challenge, Proof
 from beamgap.search.rows import Mask, Page, Query
-from beamgap.search.steps import Ledger, Search
+from beamgap.search.yields import Ledger, Search
 
 _LONGEST_PAGE = 256  # Each entry may take a fraction of thousands of digits.
 _SMALL_WORK = 4096  # Edges × steps. Up to here, branch and bound is done before NumPy has got going.
@@ -86,13 +86,13 @@ class TableRows(Lookup):
         return quote(self._codec.spelling.text([*self._history[-size:], *node.tokens(size)][-size:] if size else []))
 
     def _branch_and_bound(self, challenge: Challenge, rules: Rules) -> Search[Proof]:
-        if self._table.shape == "prefixes" or not rules.can_merge:
-            return Optimum(challenge, best_rest=self._best_rest(rules)).prove()
+        if self._table.shape == "prefixes" or not rules.can_recombine:
+            return Optimum(challenge, future_bound=self._future_bound(rules)).prove()
         return Optimum(
-            challenge, lambda node: (node.depth, self._state(node), node.state), self._best_rest(rules)
+            challenge, lambda node: (node.depth, self._state(node), node.state), self._future_bound(rules)
         ).prove()
 
-    def _best_rest(self, rules: Rules) -> Sequence[float]:
+    def _future_bound(self, rules: Rules) -> Sequence[float]:
         """In `steps`, if nothing ends a sequence early, it has the best of each later row to gain at most."""
         table = self._table
         if table.shape != "steps" or table.ends or rules.stop or any(each.guards_the_end for each in rules.constraints):

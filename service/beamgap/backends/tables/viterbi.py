@@ -16,8 +16,8 @@ from beamgap.backends.tables import fingerprints
 from beamgap.backends.tables.automaton import Ints
 from beamgap.backends.tables.contenders import Contenders, Flags, find_contenders
 from beamgap.backends.tables.graph import Edges
-from beamgap.search.exact import Ratio, compare_factors, rounding
-from beamgap.search.steps import PAUSE, Ledger, Search
+from beamgap.search.exact import Ratio, compare_factors, tolerance
+from beamgap.search.yields import PAUSE, Ledger, Search
 
 _LONGEST_CYCLE = 8
 
@@ -84,7 +84,7 @@ class Viterbi:
     def _top_states(self) -> Search[Flags]:
         """The states that are known to have exactly the newest level's highest probability."""
         top = self._logs.max()
-        is_top: Flags = self._logs >= top - (rounding(top) if self._exact else 0)
+        is_top: Flags = self._logs >= top - (tolerance(top) if self._exact else 0)
         if self._exact and self._levels and np.count_nonzero(is_top) > 1:
             level = self._levels[-1]
             edge = level.best_edges[is_top[level.states]]

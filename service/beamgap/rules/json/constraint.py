@@ -8,7 +8,7 @@ from beamgap.rules.json.compiler import compile_grammar
 from beamgap.rules.json.reader import Position, Reader
 from beamgap.rules.json.schema import Document
 from beamgap.search.rows import Mask
-from beamgap.search.steps import Search
+from beamgap.search.yields import Search
 from beamgap.spelling import Spelling
 
 

@@ -98,11 +98,11 @@ class Document:
         schemas = [schema for schema in schemas if schema not in (True, {})]
         key = tuple(dict.fromkeys(map(id, schemas)))
         if key not in self._shapes:
-            self._shapes[key] = [Shape(parts, self._draft) for parts in self._expand(schemas)]
+            self._shapes[key] = [Shape(parts, self._draft) for parts in self._charge(schemas)]
             self._kept += schemas
         return self._shapes[key]
 
-    def _expand(self, schemas: Sequence[Schema]) -> Iterator[list[dict[str, Any]]]:
+    def _charge(self, schemas: Sequence[Schema]) -> Iterator[list[dict[str, Any]]]:
         """Choose a branch of each union, in every way. A list among what is still to do stands for a union."""
         stack: list[tuple[dict[int, dict[str, Any]], list[Any]]] = [({}, [*reversed(schemas)])]
         while stack:

@@ -1,7 +1,8 @@
 """What a search yields to whoever runs it, and what may be thrown back.
 
 Between two yields a search does a small, bounded piece of work. That is what keeps one request from stalling another,
-so any loop whose length a caller controls must yield `PAUSE` now and then, or be set aside.
+so any loop whose length a caller controls must yield `PAUSE` now and then, or be set aside. The one exception
+is `exact.compare_factors`, which only a table's near-ties reach, and which the limits on values and length bound.
 """
 
 from collections.abc import Callable, Generator, Sequence
@@ -31,9 +32,9 @@ class Aside(Generic[T]):
         self.work = work
 
 
-Step = list[Row] | Aside[Any] | Phase
+Need = list[Row] | Aside[Any] | Phase
 """For a list, the search is resumed once none of those rows is waiting."""
-Search = Generator[Step, None, T]
+Search = Generator[Need, None, T]
 
 PAUSE: list[Row] = []
 """Needs no row, and only lets others run."""
@@ -65,23 +66,23 @@ class Ledger:
 
 
 def aside(work: Callable[[], T]) -> Search[T]:
-    step = Aside(work)
-    yield step
-    return step.result
+    need = Aside(work)
+    yield need
+    return need.result
 
 
 def together(searches: Sequence[Search[None]]) -> Search[None]:
-    """Run searches in step, so that the rows that they need go into one pass."""
+    """Run searches side by side, so that the rows that they need go into one pass."""
     while len(searches) > 1:
         rows: list[Row] = []
         running = []
         for search in searches:
-            for step in search:
-                if isinstance(step, list) and step:
-                    rows += step
+            for need in search:
+                if isinstance(need, list) and need:
+                    rows += need
                     running.append(search)
                     break
-                yield step
+                yield need
         searches = running
         if rows:
             yield list(dict.fromkeys(rows))
