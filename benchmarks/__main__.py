@@ -4,9 +4,16 @@ import os
 os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
 os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 
-from benchmarks import features, memory, models, optimum, scaling, tables
+from benchmarks import features, memory, models, optimum, scaling, tables, translation
 
 PARTS = {
+    "news": translation.news,
+    "drift": translation.drift,
+    "interfaces": translation.interfaces,
+    "marian": translation.marian,
+    "speech": translation.speech,
+    "summary": translation.summary,
+    "proofs": translation.proofs,
     "grid": models.grid,
     "clients": models.clients,
     "company": models.company,

@@ -49,16 +49,22 @@ class Transformers:
         return output[0, -tokens:].tolist()
 
 
+def converted(name):
+    import ctranslate2
+
+    folder = CONVERTED / name.strip("/")
+    if not (folder / "model.bin").exists():
+        ctranslate2.converters.TransformersConverter(name).convert(str(folder), quantization="float32", force=True)
+    return str(folder)
+
+
 class CTranslate2:
-    def __init__(self, name, compute_type="float32"):
+    def __init__(self, name, compute_type="float32", seq2seq=False):
         import ctranslate2
 
-        folder = CONVERTED / name
-        if not (folder / "model.bin").exists():
-            ctranslate2.converters.TransformersConverter(name).convert(str(folder), quantization="float32", force=True)
-        self.seq2seq = name == T5
+        self.seq2seq = seq2seq or name == T5
         kind = ctranslate2.Translator if self.seq2seq else ctranslate2.Generator
-        self.model = kind(str(folder), compute_type=compute_type, intra_threads=THREADS)
+        self.model = kind(converted(name), compute_type=compute_type, intra_threads=THREADS)
 
     def generate(self, prompts, width, tokens=32):
         """From lists of token strings to lists of token strings."""

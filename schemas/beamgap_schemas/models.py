@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from beamgap_schemas.base import Output
 from beamgap_schemas.replies import Parameters
 from beamgap_schemas.table import Table
@@ -27,8 +29,14 @@ class ModelInfo(Output):
     """What to send as `model`."""
     object: Literal["model"]
     """Always `model`."""
-    kind: Literal["table", "causal", "seq2seq", "custom"]
-    """A table, a decoder-only model, an encoder-decoder, or a backend of the operator's own."""
+    kind: Literal["table", "causal", "seq2seq", "speech", "custom"]
+    """A table, a decoder-only model, an encoder-decoder, a speech model, or a backend of the operator's own."""
+    path: Literal["fast", "slow"] | None = None
+    """How a Hugging Face model runs; `null` for any other, and until it is loaded. The slow path has no cache."""
+    source_languages: list[str] = Field(default_factory=list)
+    """The codes that `source_language` takes, once the model is loaded."""
+    target_languages: list[str] = Field(default_factory=list)
+    """The codes that `target_language` takes, once the model is loaded."""
     description: str
     """What it is, or what it shows."""
     loaded: bool

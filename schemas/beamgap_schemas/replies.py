@@ -23,12 +23,14 @@ class Sequence(Output):
     """The sequence's `rank` in each frontier; `null` outside a beam's own sequences."""
     logprob: float | None
     """ln p of the sequence; `null` where p is 0."""
+    penalty: float = 0
+    """What `repetition_penalty` added in all. Ranks and `score` go by `logprob` + `penalty`."""
     probability: float
     """p as a double, which underflows to 0 for a long sequence."""
     fraction: str | None
     """p in lowest terms; `null` for a model, for `logprobs`, and past 1,000 characters."""
     score: float | None
-    """`logprob` under the length penalty; `null` where p is 0."""
+    """`logprob` + `penalty`, under the length penalty; `null` where p is 0."""
     finish_reason: Literal["eos", "stop", "length"]
     """What ended it: an end token, a stop string or complete match, or `max_tokens`."""
 
@@ -52,6 +54,8 @@ class Candidate(Output):
     """p of the new token in lowest terms, where it is exact."""
     logprob: float | None
     """Cumulative ln p; `null` where p is 0."""
+    penalty: float = 0
+    """What `repetition_penalty` has added so far. Ranks go by `logprob` + `penalty`."""
     fraction: str | None
     """Cumulative p in lowest terms, where it is exact and within 1,000 characters."""
     status: Literal["kept", "finished", "pruned"]
@@ -128,6 +132,12 @@ class SearchParameters(Output):
     """The optimum's budget."""
     table_depth: int | None = None
     """The longest sequence that a `prefixes` or `steps` table has after the prompt; `null` for any other."""
+    repetition_penalty: float = 1
+    """What multiplies ln p of a repeated token."""
+    source_language: str | None = None
+    """The language of the prompt, or the one given or detected in speech; `null` where the model has none."""
+    target_language: str | None = None
+    """The language translated into; `null` where the model has no choice, or transcribes."""
 
 
 class Parameters(SearchParameters):

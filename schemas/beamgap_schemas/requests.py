@@ -16,10 +16,14 @@ TokenIds = Annotated[list[Annotated[int, Field(ge=0)]], Field(fail_fast=True)]
 Phrase = Annotated[str, Field(min_length=1)]
 Phrases = Annotated[list[Phrase], Field(fail_fast=True)]
 LengthForm = Literal["power", "gnmt"]
-if TYPE_CHECKING:  # The Python clients send a class as its schema.
+if TYPE_CHECKING:  # The Python clients send a class as its schema, and a file as base64.
+    from os import PathLike
+
     JsonSchema = dict[str, Any] | type
+    Audio = str | bytes | PathLike[str]
 else:
     JsonSchema = dict[str, Any]
+    Audio = str
 EarlyStopping = bool | Literal["heuristic"]
 Part = Literal["frontiers", "greedy", "optimum"]
 
@@ -41,10 +45,21 @@ class PromptRequest(Input):
     model: str | None = None
     """The id of a served model or table, as listed by `GET /v1/models`."""
     prompt: str | TokenIds | None = None
-    """Text to continue, or an encoder-decoder's source. Models also take token ids. Never scored."""
+    """Text to continue, or an encoder-decoder's source. For speech, the text that came before. Models also take
+    token ids. Never scored."""
     messages: Annotated[list[Message], Field(min_length=1, fail_fast=True)] | None = None
     """Instead of `prompt`: a chat, put through the model's chat template. If the last message is the
     assistant's, the output continues it."""
+    audio: Audio | None = None
+    """For a speech model: a file in base64, as WAV, FLAC, MP3, Ogg, M4A or WebM, of at most 30 s."""
+    source_language: str | None = None
+    """The language of the prompt or the audio, as one of the model's own codes, such as `fra_Latn` or `fr`.
+    Default: the tokenizer's own; for speech, it is detected."""
+    target_language: str | None = None
+    """The language to translate into, as one of the model's own codes. Speech translates only into `en`."""
+    repetition_penalty: Annotated[float, Field(ge=1e-6, le=1e6)] | None = None
+    """Models only. Multiplies ln p of each token that the decoder has already read, so above 1 discourages
+    repeats. Default: the model's own, or 1."""
     length_penalty: Annotated[float, Field(ge=-10, le=10)] | None = None
     """The exponent α. Above 0 favours longer sequences. Default: the model's own; else 1 for an
     encoder-decoder, a chat or a model with `num_beams`; else 0. Under `choices`, `regex` or `json_schema`, 0."""

@@ -45,7 +45,7 @@ class Decoder(BlockingApi):
         def connect() -> Api:
             service = Service(chosen)
             transport = _InProcess(service)
-            weakref.finalize(transport, service.close)  # Or the engine's thread would keep the models for good.
+            weakref.finalize(transport, _shut_down, service)  # Or the engine's thread would keep the models for good.
             named = [name for name in service.catalog.served if name not in PRESETS] if others else []
             wait(transport.load(named))
             return Api(transport, None if not names else names[0] if names[0] in PRESETS else named[0])
@@ -104,6 +104,11 @@ class _InProcess:
             yield
         except Exception as error:
             raise _raised(error) from None
+
+
+def _shut_down(service: Service) -> None:
+    service.engine.close()
+    service.engine.wait_for_pass()
 
 
 def _raised(error: Exception) -> ProblemError:

@@ -14,6 +14,18 @@ _QUICK_TO_FREE = 50_000  # Items. That takes about 20 ms.
 _QUICK_TO_COLLECT = 500_000  # Objects that have not been frozen. That takes about 40 ms.
 _PAUSE_SECONDS = 3
 _LONGEST_WAIT = 600
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # From malloc.h.
+
+
+def keep_large_blocks() -> None:
+    """For a process that is ours alone, before it starts a thread.
+
+    Each pass of a model takes and frees blocks of many megabytes. glibc would hand them back to the system each time,
+    and faulting them in again takes up to a tenth of the pass. Now only `trim` does.
+    """
+    if libc := _glibc():
+        for option, value in {_M_TRIM_THRESHOLD: 2**28, _M_MMAP_THRESHOLD: 2**25, _M_ARENA_MAX: 1}.items():
+            libc.mallopt(option, value)
 
 
 def trim() -> None:

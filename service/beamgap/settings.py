@@ -15,6 +15,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from beamgap.limits import Limits
 
+Precision = Literal["float32", "float16", "int8"]
+
 
 class Settings(BaseSettings, Limits):
     model_config = SettingsConfigDict(env_prefix="BEAMGAP_", enable_decoding=False, str_strip_whitespace=True)
@@ -24,11 +26,11 @@ class Settings(BaseSettings, Limits):
     port: Annotated[int, Field(ge=0, le=65535)] = 8000
     """The port to listen on."""
     model: list[str] = []
-    """[NAME=]SOURCE to serve: a Hugging Face id, a model folder, a .json table or package.module:factory."""
+    """[NAME=]SOURCE: a Hugging Face id or id@revision, a model folder, a .json table or package.module:factory."""
     device: str = "cpu"
     """The torch device of models, such as cuda."""
-    precision: Literal["float32", "float16"] = "float32"
-    """float16 stores all weights in 16 bits: faster, but scores drift past 1e-3."""
+    precision: Precision = "float32"
+    """float16 and int8 round a model's weights: faster, but scores drift past 1e-3. int8 needs an x86 CPU."""
     threads: PositiveInt | None = None
     """Threads for a model's arithmetic. Default: the CPUs that this process may use."""
     api_key: str | None = Field(default=None, min_length=1, repr=False)

@@ -1,7 +1,7 @@
 """How tokens read as text."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -25,6 +25,8 @@ class Spelling:
     """What a text drops from its end: the space that a token such as "the</w>" brings after it."""
     special: Mapping[str, int] = field(default_factory=dict)
     """A model's special tokens, by name."""
+    suppressed: Collection[int] = ()
+    """Tokens that a speech model never writes, such as brackets. A constraint that needs one is refused."""
     decode: Callable[[list[int]], str] | None = None
     """A custom backend's own way to turn tokens into text. It is a user's code, so a search never calls it directly."""
     joins: bool = True

@@ -4,8 +4,11 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 
+from beamgap.backends.neural.batch import DecoderBatch
+from beamgap.backends.neural.cache import SLOT
 from beamgap.backends.neural.load import load
 from tests.neural import tiny_models
+from tests.support import translators
 
 
 class Pair:
@@ -59,6 +62,24 @@ def pair(pytestconfig):
 @pytest.fixture(scope="session")
 def tiny(pair, tmp_path_factory):
     return cache(lambda name: pair(tiny_models.save(name, tmp_path_factory.mktemp(name))))
+
+
+@pytest.fixture(scope="session")
+def translator(pair, tmp_path_factory):
+    return cache(lambda name: pair(translators.save(translators.FAMILIES[name], tmp_path_factory.mktemp(name))))
+
+
+@pytest.fixture
+def passes(monkeypatch):
+    """For each pass of a decoder: its tokens, and the slots of the cache that are then in use."""
+    recorded, make = [], DecoderBatch.__init__
+
+    def record(batch, chunks, slots, cache):
+        recorded.append((len(slots) // SLOT, int(cache._is_taken.sum())))
+        make(batch, chunks, slots, cache)
+
+    monkeypatch.setattr(DecoderBatch, "__init__", record)
+    return recorded
 
 
 @pytest.fixture

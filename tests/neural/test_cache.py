@@ -1,9 +1,12 @@
-"""The key/value cache on its own: which slots each token may attend to."""
+"""The key/value cache on its own, and attention over it."""
 
-import numpy as np
+from random import Random
+
+import pytest
 import torch
 
-from beamgap.backends.neural.cache import KVCache, Shape
+from beamgap.backends.neural import attention
+from beamgap.backends.neural.cache import SLOT, KVCache, RequestCache, Shape, as_array
 from beamgap.search.node import Entry, Node
 
 
@@ -11,53 +14,86 @@ def child(parent, token):
     return Node(parent, Entry(token, 0.0, 0.0))
 
 
-def empty(prompt):
-    return KVCache(Shape(layers=1, kv_heads=1, head_size=1, width=1), prompt, 0, torch.device("cpu"))
+@pytest.fixture
+def cache():
+    return KVCache(Shape(layers=1, heads=4, kv_heads=2, head_size=8, width=1), torch.device("cpu"))
 
 
-def add(cache, nodes, prefill=0):
-    """Writes each token's id where its key would go. Returns, for each token, the ids that it attends to."""
-    chunk = cache.plan(prefill, nodes)
-    start, cache.size = cache.size, cache.size + len(chunk.tokens)
-    keys = cache.keys_values[0, 0, :, 0].numpy()
-    keys[start : cache.size] = chunk.tokens
-    slots = np.arange(cache.size) if chunk.columns is None else chunk.columns
-    return [sorted(keys[slots[row == 0]].tolist()) for row in chunk.mask]
+def plan(cache, request, nodes, prefill=0):
+    slots = cache.take(prefill + len(nodes))
+    return slots, request.plan(prefill, nodes, (slots[at : at + SLOT] for at in range(0, len(slots), SLOT)))
 
 
-def test_a_prompt_may_be_read_in_parts():
-    cache = empty([1, 2, 3, 4])
-    assert add(cache, [], prefill=2) == [[1], [1, 2]]
-    assert add(cache, [Node.root()], prefill=cache.unread) == [[1, 2, 3], [1, 2, 3, 4]]
+@torch.inference_mode()
+def add(cache, request, nodes, prefill=0):
+    """Writes each token's id into its slot. Returns, for each token, the ids that it attends to."""
+    slots, chunk = plan(cache, request, nodes, prefill)
+    ids = cache.layers[0][0, :, 0].numpy()
+    ids[as_array(slots)] = chunk.tokens
+    request.add(chunk)
+    return [ids[as_array(chunk.shared + own)].tolist() for own in chunk.own]
 
 
-def test_a_node_sees_its_ancestors_and_no_sibling_or_cousin():
-    cache, root = empty([1]), Node.root()
+def test_a_prompt_may_be_read_in_parts(cache):
+    request, root = RequestCache(cache, [1, 2, 3, 4]), Node.root()
+    assert add(cache, request, [], prefill=2) == [[1], [1, 2]]
+    assert add(cache, request, [root], prefill=request.unread) == [[1, 2, 3], [1, 2, 3, 4]]
+    assert add(cache, request, [child(root, 5)]) == [[1, 2, 3, 4, 5]]
+
+
+def test_a_node_sees_its_ancestors_and_no_sibling_cousin_or_stranger(cache):
+    request, root = RequestCache(cache, [1]), Node.root()
     a, b = child(root, 10), child(root, 20)
-    assert add(cache, [root, a, b]) == [[1], [1, 10], [1, 20]]
-    assert add(cache, [child(b, 21), child(a, 11), child(root, 30)]) == [[1, 20, 21], [1, 10, 11], [1, 30]]
-    assert cache.positions[: cache.size].tolist() == [0, 1, 1, 2, 2, 1]
+    assert add(cache, request, [root, a, b]) == [[1], [1, 10], [1, 20]]
+    add(cache, RequestCache(cache, [7]), [Node.root()])
+    assert add(cache, request, [child(b, 21), child(a, 11), child(root, 30)]) == [[1, 20, 21], [1, 10, 11], [1, 30]]
 
 
-def test_in_a_large_tree_other_branches_are_not_even_read():
-    cache, root = empty([1]), Node.root()
-    siblings = [child(root, token) for token in range(10, 1000)]
-    add(cache, [root, *siblings])
-    assert len(cache.plan(0, [child(siblings[5], 2000)]).columns) == 3
-    assert add(cache, [child(siblings[7], 2000)]) == [[1, 17, 2000]]
+def test_a_pass_that_failed_leaves_no_trace(cache):
+    request, root = RequestCache(cache, [1]), Node.root()
+    add(cache, request, [root])
+    cache.free(plan(cache, request, [lost := child(root, 10)])[0])
+    assert not request.holds(lost)
+    assert add(cache, request, [child(root, 20), lost]) == [[1, 20], [1, 10]]
 
 
-def test_a_pass_that_failed_leaves_no_trace():
-    cache, root = empty([1]), Node.root()
-    add(cache, [root])
-    cache.plan(0, [lost := child(root, 10)])
-    assert not cache.holds(lost)
-    assert add(cache, [child(root, 20), lost]) == [[1, 20], [1, 10]]
-
-
-def test_keeping_one_path_frees_the_other_slots():
-    cache, root = empty([1, 2]), Node.root()
+def test_keeping_one_path_frees_the_other_slots(cache):
+    request, root = RequestCache(cache, [1, 2]), Node.root()
     a, b = child(root, 10), child(root, 20)
-    add(cache, [root, a, b], prefill=1)
-    cache.keep_only([root, b])
-    assert (cache.size, add(cache, [child(b, 21)])) == (3, [[1, 2, 20, 21]])
+    add(cache, request, [root, a, b], prefill=1)
+    freed = request.slot(a)
+    request.keep_only([root, b])
+    assert add(cache, request, [later := child(b, 21)]) == [[1, 2, 20, 21]]
+    assert request.slot(later) == freed
+
+
+def test_it_grows_and_shrinks_around_a_request_that_goes_on(cache):
+    small, large, root, other = RequestCache(cache, [1]), RequestCache(cache, [2]), Node.root(), Node.root()
+    add(cache, small, [root])
+    first = cache.capacity
+    add(cache, large, [other, *(child(other, 9) for _ in range(3 * first))])
+    assert cache.capacity > 3 * first
+    large.close()
+    assert (cache.capacity, add(cache, small, [child(root, 5)])) == (first, [[1, 5]])
+
+
+@pytest.mark.parametrize("dense_rows", [1, 5, 99])
+@pytest.mark.parametrize("bias", [None, torch.arange(20.0).view(4, 5).sin()])
+@torch.inference_mode()
+def test_attention_of_any_mix_of_requests_equals_the_formula(cache, monkeypatch, dense_rows, bias):
+    for name, value in {"_DENSE_ROWS": dense_rows, "_DENSE_SLOTS": 0, "_PRODUCTS_PER_CALL": 200}.items():
+        monkeypatch.setattr(attention, name, value)
+    random, requests = Random(0), []
+    for size in (1, 6, 3, 9):
+        start, paths = requests[-1].rows.stop if requests else 0, [b""]
+        for _ in range(size):
+            paths.append(random.choice(paths) + cache.take(1))
+        requests.append(attention.Lists(range(start, start + size), cache.take(random.randint(1, 60)), paths[1:]))
+    stored, queries = cache.layers[0].normal_(), torch.randn(4, 19, 8)
+    output = attention.Attention(requests, cache)(queries, stored, 0.3, bias).view(19, 4, 8)
+    for rows, shared, paths in requests:
+        for row, own in zip(rows, paths, strict=True):
+            keys, values = stored[:, as_array(shared + own).tolist()].repeat_interleave(2, 0).chunk(2)
+            scores = 0.3 * (keys @ queries[:, row, :, None])[..., 0]
+            scores += 0 if bias is None else bias[:, torch.arange(keys.shape[1]).flip(0).clamp(max=4)]
+            torch.testing.assert_close(output[row], (scores.softmax(1)[:, None] @ values)[:, 0])

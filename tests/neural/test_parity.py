@@ -4,12 +4,15 @@ from itertools import cycle
 from pathlib import Path
 
 import pytest
+import torch
 
+from beamgap.backends.neural import int8
 from beamgap.backends.neural.fast import FastModel
 from beamgap.backends.neural.load import load
 from beamgap.wire.operations import DECODE
 from benchmarks.common import STORY
-from tests.support.local import Runner, decode, outcome, start
+from tests.support.local import Runner, decode, in_company, outcome, start
+from tests.support.server import ROOT
 
 PROMPTS = {
     "openai-community/gpt2": ["The cat sat on the", "Q: Where is the Eiffel Tower?\nA:"],
@@ -92,9 +95,7 @@ def test_float16_drifts_a_little(gpt2):
     assert 1e-5 < abs(best["logprob"] - gpt2.logprob("The cat sat on the", best["token_ids"])) < 0.3
 
 
-def test_greedy_and_the_optimum_evaluate_no_prefix_twice(gpt2, monkeypatch):
-    forward, passes = gpt2.ours._forward, []
-    monkeypatch.setattr(gpt2.ours, "_forward", lambda pieces: passes.append(len(pieces[0].tokens)) or forward(pieces))
+def test_greedy_and_the_optimum_evaluate_no_prefix_twice(gpt2, passes):
     decode(gpt2.ours, prompt="The cat sat on the", max_tokens=8, include=["greedy"])
     assert len(passes) == 8
 
@@ -102,7 +103,7 @@ def test_greedy_and_the_optimum_evaluate_no_prefix_twice(gpt2, monkeypatch):
     job = start(DECODE, gpt2.ours, prompt="The cat sat on the", max_tokens=4)
     Runner(job).finish()
     rows = job.task.ledger.containers[0]
-    assert sum(passes) == 4 + sum(bool(row.entries) for row in rows.values())
+    assert sum(new for new, _ in passes) == 4 + sum(bool(row.entries) for row in rows.values())
 
 
 def test_requests_in_company_get_what_they_get_alone(gpt2, t5):
@@ -149,3 +150,32 @@ def test_a_bare_prompt_gives_the_text_of_generate(t5):
         reply = decode(t5.ours, prompt=prompt, include=[])
         [theirs] = t5.generate(prompt, num_beams=4, max_new_tokens=reply["parameters"]["max_tokens"])
         assert reply["best"]["text"] == t5.tokenizer.decode(theirs, skip_special_tokens=True), source
+
+
+def test_a_file_of_sentences_at_once_gives_the_texts_of_generate(t5):
+    """So many rows go through the 8-bit screen."""
+    prompts = [
+        f"translate English to German: {line}" for line in (ROOT / "benchmarks/news.txt").read_text().splitlines()
+    ]
+    replies = in_company(t5.ours, [{"prompt": prompt, "n_best": 4, "include": []} for prompt in prompts[:16]])
+    for prompt, reply in zip(prompts, replies, strict=False):
+        options = {"max_new_tokens": reply["parameters"]["max_tokens"], "num_beams": 4, "num_return_sequences": 4}
+        assert [each["token_ids"] for each in reply["sequences"]] == t5.generate(prompt, **options)
+        assert reply["best"]["logprob"] == pytest.approx(t5.logprob(prompt, reply["best"]["token_ids"]), abs=5e-4)
+
+
+def test_int8_drifts_within_its_tolerance_and_no_row_scales_another(t5):
+    model, prompt = load("google-t5/t5-small", precision="int8"), "translate English to German: The house is wonderful."
+    others = [{"prompt": "summarize: " + "!" * 20 * count, "include": []} for count in range(1, 5)]
+    [best, *_] = (reply["best"] for reply in in_company(model, [{"prompt": prompt, "include": []}, *others]))
+    assert (model.path, best["text"]) == ("fast", "Das Haus ist wunderbar.")
+    assert 1e-4 < abs(best["logprob"] - t5.logprob(prompt, best["token_ids"])) < 0.5
+
+    layer, rows = int8.layer([torch.randn(64, 64)]), torch.randn(3, 64) * torch.tensor([[1], [1e4], [0]])
+    assert torch.equal(layer(rows)[:1], layer(rows[:1])) and not layer(rows)[2].any()
+
+
+def test_int8_is_refused_where_it_cannot_run(monkeypatch):
+    monkeypatch.setattr("platform.machine", lambda: "aarch64")
+    with pytest.raises(ValueError, match=r"int8.*x86"):
+        load("google-t5/t5-small", precision="int8")

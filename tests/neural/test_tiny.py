@@ -133,7 +133,7 @@ def test_constraints_against_enumeration(tiny, name):
 
 
 @pytest.mark.parametrize("name", FAST)
-def test_long_prompts_and_large_pools_match_one_plain_pass(tiny, name):
+def test_long_prompts_and_large_trees_match_one_plain_pass(tiny, name):
     pair, prompt = tiny(name), Random(1).choices(range(3, 10), k=150)
     reply = decode(pair.ours, prompt=prompt, beam_width=24, n_best=3, min_tokens=90, max_tokens=90, max_nodes=400)
     for sequence in [*reply["sequences"], reply["greedy"], reply["optimum"]["sequence"]]:
@@ -141,22 +141,17 @@ def test_long_prompts_and_large_pools_match_one_plain_pass(tiny, name):
 
 
 @pytest.mark.parametrize("name", ["llama", "t5"])
-def test_scoring_in_groups_evaluates_each_prefix_once_in_a_bounded_pool(tiny, name, monkeypatch):
-    pair, random, sizes = tiny(name), Random(2), []
+def test_scoring_in_groups_evaluates_each_prefix_once_in_a_bounded_cache(tiny, name, monkeypatch, passes):
+    pair, random = tiny(name), Random(2)
     sequences = [random.choices(range(3, 6), k=random.randint(1, 12)) for _ in range(60)]
-    forward = pair.ours._forward
     monkeypatch.setattr(given, "GROUP", 16)
-    monkeypatch.setattr(
-        pair.ours,
-        "_forward",
-        lambda pieces: sizes.append((len(pieces[0].tokens), pieces[0].pool.size)) or forward(pieces),
-    )
+    passes.clear()
     scored = score(pair.ours, prompt=[3], sequences=sequences)["sequences"]
     assert [s["logprob"] for s in scored] == pytest.approx(
         [pair.logprob([3], tokens) for tokens in sequences], abs=1e-4
     )
-    assert sum(new for new, _ in sizes) == len({tuple(tokens[:n]) for tokens in sequences for n in range(len(tokens))})
-    assert max(held for _, held in sizes) <= 12
+    assert sum(new for new, _ in passes) == len({tuple(tokens[:n]) for tokens in sequences for n in range(len(tokens))})
+    assert max(held - new for new, held in passes) <= 12 + pair.seq2seq  # The source has a slot too.
 
 
 def test_a_forced_first_token_counts_and_costs_nothing(tiny):

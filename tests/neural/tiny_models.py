@@ -25,15 +25,16 @@ CONFIGS = {
     "t5": ("t5", _T5 | {"relative_attention_max_distance": 20, "relative_attention_num_buckets": 8}),
     "gated-t5": ("t5", _T5 | {"feed_forward_proj": "gated-gelu"}),
     "bart": ("bart", _BART),
+    "mbart": ("mbart", _BART),
     "neox": ("gpt_neox", _DECODER | {"intermediate_size": 48}),
     "qwen3": ("qwen3", _LLAMA),
     "mistral": ("mistral", _LLAMA | {"sliding_window": 12}),
     # These cannot take the fast path: by what they are, or because the check catches them.
     "bloom": ("bloom", {"hidden_size": 32, "n_layer": 2, "n_head": 4}),
     "granite": ("granite", _LLAMA | {"logits_scaling": 2.0}),
-    "mbart": ("mbart", _BART),
+    "blenderbot": ("blenderbot", _BART),
 }
-SLOW = ["bloom", "granite", "mbart"]
+SLOW = ["bloom", "granite", "blenderbot"]
 FAST = [name for name in CONFIGS if name not in SLOW]
 
 

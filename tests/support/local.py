@@ -71,3 +71,10 @@ def sweep(model=None, /, **fields):
 
 def score(model=None, /, **fields):
     return run(SCORE, model, **fields)
+
+
+def in_company(model, requests):
+    """The replies of decodes that all run at once."""
+    jobs = [start(DECODE, model, **fields) for fields in requests]
+    Runner(*jobs).finish()
+    return list(map(outcome, jobs))

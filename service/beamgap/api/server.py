@@ -10,6 +10,7 @@ from typing import Any
 
 import uvicorn
 
+from beamgap import heap
 from beamgap.api.app import create_app
 from beamgap.api.connection import Connection
 from beamgap.runtime.service import Service
@@ -17,6 +18,7 @@ from beamgap.runtime.service import Service
 
 class Server(uvicorn.Server):
     def __init__(self, service: Service) -> None:
+        heap.keep_large_blocks()
         settings = service.settings
         connection: Any = partial(Connection, patience=settings.timeout)
         config = uvicorn.Config(

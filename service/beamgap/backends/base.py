@@ -12,7 +12,6 @@ from typing import Any, Literal, NamedTuple, Protocol
 from beamgap.errors import Place
 from beamgap.notices import Notice
 from beamgap.rules.constraint import Constraint
-from beamgap.rules.rules import Suppressed
 from beamgap.rules.stop import Stop
 from beamgap.search.node import Node
 from beamgap.search.optimum import Optimum
@@ -22,7 +21,7 @@ from beamgap.search.tree import Footprint
 from beamgap.search.yields import Ledger, Search
 from beamgap.spelling import Spelling
 
-Kind = Literal["table", "causal", "seq2seq", "custom"]
+Kind = Literal["table", "causal", "seq2seq", "speech", "custom"]
 
 
 class Traits(NamedTuple):
@@ -35,12 +34,21 @@ class Traits(NamedTuple):
     """The values in a table."""
     defaults: Mapping[str, Any] = MappingProxyType({})
     """A checkpoint's own generation settings, under the request's names."""
-    suppressed: Suppressed | None = None
+    bad_runs: Sequence[Sequence[int]] = ()
+    """Runs of several tokens that a checkpoint's settings rule out."""
+    source_languages: Sequence[str] = ()
+    target_languages: Sequence[str] = ()
+    needs_target_language: bool = False
+    path: Literal["fast", "slow"] | None = None
 
     @property
     def is_table(self) -> bool:
         """A table's tokens have no ids, and its rows cost so little that its limits are higher."""
         return self.kind == "table"
+
+    @property
+    def has_encoder(self) -> bool:
+        return self.kind in ("seq2seq", "speech")
 
 
 class Message(NamedTuple):
@@ -54,6 +62,10 @@ class Prompt(NamedTuple):
     text: str = ""
     token_ids: Sequence[int] = ()
     messages: Sequence[Message] = ()
+    audio: str | None = None
+    """A file, in base64."""
+    source_language: str | None = None
+    target_language: str | None = None
 
 
 class EncodedPrompt(NamedTuple):
@@ -70,6 +82,10 @@ class EncodedPrompt(NamedTuple):
     depth: int | None = None
     """The longest output, in a table that has one."""
     notices: Sequence[Notice] = ()
+    source: Sequence[int] = ()
+    """The tokens that an encoder reads."""
+    source_language: str | None = None
+    target_language: str | None = None
 
 
 class Codec(ABC):
@@ -83,8 +99,11 @@ class Codec(ABC):
         return self.spelling.ends[0]
 
     @abstractmethod
-    def spell(self, texts: Sequence[str], place: Callable[[int], Place]) -> list[list[int]]:
-        """The tokens of each text, as an output. `place` locates a text by its index, for a refusal."""
+    def spell(self, texts: Sequence[str], place: Callable[[int], Place], is_generated: bool) -> list[list[int]]:
+        """The tokens of each text, as an output that is to be generated, or else only scored.
+
+        `place` locates a text by its index, for a refusal.
+        """
 
     @abstractmethod
     def look_up(self, tokens: Sequence[str] | Sequence[int], place: Place) -> list[int]:
@@ -119,6 +138,8 @@ class RowSource:
     """Whether entries hold fractions."""
     dead_ends: Sequence[Node] = ()
     """The prefixes that were asked about, and for which a table has no row."""
+    detected_language: str | None = None
+    """Of speech, once the first row has come."""
 
     def prove(self, challenge: Challenge) -> Search[Proof]:
         return Optimum(challenge).prove()

@@ -19,6 +19,8 @@ _LAST_WORD = re.compile(r"\s*\S*\Z")
 
 class Tokenizer(Protocol):
     spelling: Spelling
+    prompt_spelling: Spelling
+    """The same, unless an encoder has a vocabulary of its own."""
     turn_end: int | None
     """The end token with which the chat template closes the assistant's turn."""
 
@@ -44,11 +46,13 @@ class TextCodec(Codec):
     def end_token(self) -> int:
         return super().end_token if self._turn_end is None else self._turn_end
 
-    def spell(self, texts: Sequence[str], place: Callable[[int], Place]) -> list[list[int]]:
+    def spell(self, texts: Sequence[str], place: Callable[[int], Place], is_generated: bool) -> list[list[int]]:
         spelt = self._tokenizer.encode_outputs(texts)
         for index, (text, tokens) in enumerate(zip(texts, spelt, strict=True)):
             if self.spelling.text(tokens) != text:
                 raise self._cannot_spell(text, tokens, place(index))
+            if is_generated:
+                self._check_not_suppressed(tokens, place(index))
         return [[*self._first, *tokens] for tokens in spelt]
 
     def look_up(self, tokens: Sequence[str] | Sequence[int], place: Place) -> list[int]:
@@ -61,6 +65,7 @@ class TextCodec(Codec):
         spelling, steps = self.spelling, None
         stem = text[:-_LONGEST_WORD] + _LAST_WORD.sub("", text[-_LONGEST_WORD:])
         whole, shorter = self._tokenizer.encode_outputs([text, stem])
+        self._check_not_suppressed(whole, ["starts_with"])
         if spelling.text(whole) == text:
             steps = healed([*self._first, *without_last_word(whole, spelling)], text, spelling)
         elif spelling.text(shorter) == stem and not any(name in text for name in spelling.special):
@@ -86,6 +91,12 @@ class TextCodec(Codec):
                 "of ordinary text. Start the text with a space, or end the prompt with a line break.",
             )
         return None
+
+    def _check_not_suppressed(self, tokens: list[int], place: Place) -> None:
+        for token in tokens:
+            if token in self.spelling.suppressed:
+                name = quote(self.spelling.names[token].strip())
+                raise InvalidRequest(place, f"This model suppresses {name}, so no output can hold it.")
 
     def _cannot_spell(self, text: str, tokens: list[int], place: Place) -> InvalidRequest:
         read = quote(self.spelling.text(tokens))

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from beamgap.backends.base import Message, Traits
 from beamgap.backends.dense import Floats
 from beamgap.backends.plain import PlainModel
+from beamgap.backends.text import Inputs
 from beamgap.errors import InvalidRequest, ModelFailure, quote
 from beamgap.spelling import Spelling, split
 
@@ -51,7 +52,7 @@ class CustomModel(PlainModel):
         self.traits = Traits("custom", self.context)
         self.description = getattr(backend, "description", "A custom backend.")
 
-    def logprobs(self, prefixes: list[list[int]], sources: list[Sequence[int]]) -> Floats:
+    def logprobs(self, prefixes: list[list[int]], inputs: list[Inputs]) -> Floats:
         rows = np.array(self._backend.logprobs(prefixes), np.float64)
         if rows.shape != (shape := (len(prefixes), len(self.tokenizer.spelling.names))):
             raise ModelFailure(f"The backend gave an array of shape {rows.shape}, where {shape} was due.")
@@ -76,7 +77,7 @@ class _Tokenizer:
             lead = next(filter(None, leads), "")
         else:
             pieces, lead = [self._separator + name for name in names], self._separator
-        self.spelling = spelling = Spelling(
+        self.spelling = self.prompt_spelling = spelling = Spelling(
             names, [piece.encode() for piece in pieces], ends, lead.encode(), decode=decode
         )
         spelling.joins = not decode or all(spelling.data(run) == spelling.join(run) for run in _samples(names, ends))

@@ -1,70 +1,93 @@
-"""From a model's whole row of log-probabilities to the few entries that a search wants."""
+"""From a model's whole row of log-probabilities to the few entries that a search wants.
+
+`restrict` works on NumPy arrays and torch tensors alike, so a row need not leave its device.
+"""
+
+from collections.abc import Callable
+from math import inf, log
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from beamgap.errors import ModelFailure
 from beamgap.search.node import Entry
-from beamgap.search.rows import Page, Query
+from beamgap.search.rows import Page, Query, Tokens
 from beamgap.search.tree import Footprint
 
 Floats = NDArray[np.float32] | NDArray[np.float64]
 
 FOOTPRINT = Footprint(entry=140)  # A table's entries are shared. These are not.
 
-_BUCKETS = 512
+
+class Suppressed(NamedTuple):
+    """Tokens that a checkpoint's own settings rule out."""
+
+    always: Tokens = np.empty(0, np.intp)
+    at_start: Tokens = np.empty(0, np.intp)
+    """For the first token that is not forced. It holds those of `always` too."""
+    renormalises: bool = False
+    """Whether the other tokens' probabilities are scaled up to sum to 1."""
+
+    def after(self, query: Query, first_token: int | None) -> Tokens:
+        return self.at_start if query.node.depth == (first_token is not None) else self.always
 
 
-def page(query: Query, logprobs: Floats, first_token: int | None = None) -> Page:
-    """Overwrites `logprobs`, in which −inf is no candidate. A forced `first_token` is certain."""
-    if first_token is not None and not query.node.depth:
-        return Page(entries([first_token], [0.0]), 1)
-    if query.mask and query.mask.catch_all:
-        end, going_on = query.mask.catch_all
-        logprobs[end] = log_sum(without(logprobs, going_on))
-    tokens, total = best_tokens(query, logprobs, query.count)
-    return Page(entries(tokens.tolist(), logprobs[tokens].tolist()), total)
+def forced_page(query: Query, first_token: int | None) -> Page | None:
+    """A forced first token is certain."""
+    return None if first_token is None or query.node.depth else Page([Entry(first_token, 0.0, 0.0)], 1)
 
 
-def best_tokens(query: Query, scores: Floats, count: int) -> tuple[NDArray[np.intp], int]:
-    """The next `count` tokens of a row, and its total. Overwrites `scores`."""
+def page(query: Query, logprobs: Floats, suppressed: Tokens) -> Page:
+    """Overwrites `logprobs`, in which −inf is no candidate."""
+    restrict(query, logprobs, suppressed)
+    tokens = np.flatnonzero(logprobs > -inf)
+    total = len(query.loaded) + len(tokens)
+    if query.count < len(tokens):
+        tokens = np.flatnonzero(logprobs >= np.partition(logprobs, -query.count)[-query.count])
+    tokens = tokens[np.argsort(-logprobs[tokens], kind="stable")[: query.count]]
+    return Page(entries(query, tokens.tolist(), logprobs[tokens].tolist()), total)
+
+
+def restrict(query: Query, row: Any, suppressed: Tokens, exp: Callable[[Any], Any] = np.exp) -> None:
+    """Turn a row of log-probabilities into objectives, with −inf for each token that is not wanted."""
     mask = query.mask
+    if mask and mask.catch_all:
+        end, going_on = mask.catch_all
+        kept, row[going_on] = row[going_on], -inf
+        row[end], row[going_on] = log_sum(row, exp), kept
+    if mask and mask.repetition:
+        row[mask.repetition.read_by(query.node)] *= mask.repetition.factor
+    if mask and mask.only is not None:
+        kept = row[mask.only]
+        row[:] = -inf
+        row[mask.only] = kept
     if unwanted := [*(mask.never if mask else ()), *(entry.token for entry in query.loaded)]:
-        scores[unwanted] = -np.inf
-    only = mask.only if mask else None
-    if only is not None:
-        scores = scores[only]
-    possible = scores > -np.inf
-    total = len(query.loaded) + int(np.count_nonzero(possible))
-    if count <= _BUCKETS // 4 and len(scores) >= 4 * _BUCKETS:
-        # The count-th best of the buckets' maxima lets the best through, with few others and every tie.
-        peaks = scores[: len(scores) - len(scores) % _BUCKETS].reshape(-1, _BUCKETS).max(axis=0)
-        cut = np.partition(peaks, -count)[-count]
-    else:
-        cut = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
-    places = np.flatnonzero(scores >= cut if cut > -np.inf else possible)
-    places = places[np.argsort(-scores[places], kind="stable")[:count]]
-    return places if only is None else only[places], total
+        row[unwanted] = -inf
+    if len(suppressed) and not (mask and mask.allows_suppressed):
+        row[suppressed] = -inf
 
 
-def without(logprobs: Floats, tokens: NDArray[np.intp]) -> Floats:
-    others = logprobs.copy()
-    others[tokens] = -np.inf
-    return others
-
-
-def log_sum(logprobs: Floats) -> float:
+def log_sum(logprobs: Any, exp: Callable[[Any], Any] = np.exp) -> float:
     top = float(logprobs.max())
-    return top if top == -np.inf else top + float(np.log(np.exp(logprobs - top).sum(dtype=np.float64)))
+    return top if top == -inf else top + log(float(exp(logprobs - top).sum()))
 
 
-def entries(tokens: list[int], logprobs: list[float]) -> list[Entry]:
-    # The bounds rest on no token raising a prefix's probability, even by a rounding error.
-    capped = [logprob if logprob < 0 else 0.0 for logprob in logprobs]
-    return list(map(Entry, tokens, capped, capped))
+def entries(query: Query, tokens: list[int], objectives: list[float]) -> list[Entry]:
+    # The bounds rest on no token raising a prefix's objective, even by a rounding error.
+    logprobs = objectives = [value if value < 0 else 0.0 for value in objectives]
+    if query.mask and query.mask.repetition:
+        logprobs = (objectives / factors(query, np.array(tokens, np.intp))).tolist()
+    return list(map(Entry, tokens, logprobs, objectives))
 
 
-def check(peaks: Floats) -> None:
+def factors(query: Query, tokens: Tokens) -> Floats:
+    """What the repetition penalty multiplies each one's log-probability by."""
+    assert query.mask and query.mask.repetition
+    return np.where(np.isin(tokens, query.mask.repetition.read_by(query.node)), query.mask.repetition.factor, 1.0)
+
+
+def check(peaks: Any) -> None:
     """Refuse rows whose largest values show that they are not log-probabilities."""
     if not (peaks <= 1e-3).all():
         raise ModelFailure("The model gave NaN, or a log-probability above 0. Other requests are not affected.")

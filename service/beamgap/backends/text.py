@@ -3,9 +3,14 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from beamgap.backends.base import EncodedPrompt, Model, Prompt, RowSource, Session
 from beamgap.backends.codec import TextCodec, Tokenizer, check_ids
+from beamgap.backends.dense import Suppressed
 from beamgap.errors import InvalidRequest, LimitExceeded, check_limit
 from beamgap.notices import Code, Notice
 from beamgap.search.yields import Ledger
@@ -20,29 +25,44 @@ _UNKNOWN_CHARACTERS = Notice(
 )
 
 
+class Inputs(NamedTuple):
+    """What a model reads before its output."""
+
+    source: Sequence[int]
+    """For its encoder, if it has one."""
+    history: Sequence[int]
+    """For its decoder."""
+    first_token: int | None = None
+    """The output's, where that is forced."""
+    source_language: str | None = None
+    target_language: str | None = None
+    samples: NDArray[np.float32] | None = None
+    """Speech, which an encoder reads in place of a source."""
+
+
 class TextModel(Model):
     tokenizer: Tokenizer
     context: int
-    decoder_start: int | None = None
-    """An encoder-decoder's first input. None for a model that has only a decoder."""
-    first_token: int | None = None
+    suppressed = Suppressed()
 
     @abstractmethod
-    def open_rows(
-        self, source: Sequence[int], history: Sequence[int], expected_nodes: int, ledger: Ledger
-    ) -> RowSource:
-        """`source` is what an encoder reads, and `history` what the decoder does."""
+    def open_rows(self, inputs: Inputs, expected_nodes: int, ledger: Ledger) -> RowSource: ...
+
+    def arrange(self, prompt: Prompt, tokens: list[int]) -> Inputs:
+        """Share the prompt's tokens out between the encoder and the decoder, and add what each expects."""
+        return Inputs((), tokens)
 
     def open(self, prompt: Prompt) -> Session:
-        spelling, has_encoder = self.tokenizer.spelling, self.decoder_start is not None
+        spelling, has_encoder = self.tokenizer.spelling, self.traits.has_encoder
         text, tokens, is_whole = self._encode(prompt)
-        if len(tokens) > self.context - (not has_encoder):
+        inputs = self.arrange(prompt, tokens)
+        count = len(inputs.source or inputs.history)
+        if count > self.context - (not inputs.source):
             raise LimitExceeded(
                 ["messages" if prompt.messages else "prompt"],
-                f"The prompt has {len(tokens):,} tokens, and the model's context of {self.context:,} must "
-                f"hold it{'' if has_encoder else ' and the output'}. Shorten the prompt.",
+                f"The prompt has {count:,} tokens, and the model's context of {self.context:,} must "
+                f"hold it{'' if inputs.source else ' and the output'}. Shorten the prompt.",
             )
-        source, history = ([], tokens) if self.decoder_start is None else (tokens, [self.decoder_start])
 
         # The join with the prompt can go wrong only where the output goes on from it, and brings its own space.
         is_new_turn = bool(prompt.messages) and prompt.messages[-1].role != "assistant"
@@ -53,31 +73,34 @@ class TextModel(Model):
 
         encoded = EncodedPrompt(
             text,
-            len(tokens),
-            history,
+            count,
+            inputs.history,
             expects_end_token=bool((has_encoder or prompt.messages) and spelling.ends),
-            first_token=self.first_token,
-            room=self.context - (0 if has_encoder else len(tokens)),
+            first_token=inputs.first_token,
+            room=self.context - (0 if inputs.source else count),
             notices=notices,
+            source=inputs.source,
+            source_language=inputs.source_language,
+            target_language=inputs.target_language,
         )
-        codec = TextCodec(self.tokenizer, self.first_token, bool(prompt.messages), text if goes_on else "")
-        return Session(encoded, codec, partial(self.open_rows, source, history))
+        codec = TextCodec(self.tokenizer, inputs.first_token, bool(prompt.messages), text if goes_on else "")
+        return Session(encoded, codec, partial(self.open_rows, inputs))
 
     def _encode(self, prompt: Prompt) -> tuple[str, list[int], bool]:
         """The prompt as text and as tokens, and whether the tokenizer could spell all of it."""
         tokenizer, messages = self.tokenizer, prompt.messages
         if prompt.token_ids:
-            tokens = check_ids(prompt.token_ids, tokenizer.spelling, ["prompt"])
-            return tokenizer.spelling.text(tokens), tokens, True
+            tokens = check_ids(prompt.token_ids, tokenizer.prompt_spelling, ["prompt"])
+            return tokenizer.prompt_spelling.text(tokens), tokens, True
 
         # A text that cannot fit even in the longest tokens is not worth tokenizing.
         length = sum(len(message.content) for message in messages) + len(prompt.text)
-        longest = self.context * tokenizer.spelling.longest
+        longest = self.context * tokenizer.prompt_spelling.longest
         fix = f"No longer one fits the model's context of {self.context:,} tokens."
         check_limit(["messages" if messages else "prompt"], "The prompt's length", length, longest, fix)
         if not messages:
             return prompt.text, *tokenizer.encode_prompt(prompt.text)
-        if messages[-1].role == "assistant" and self.decoder_start is not None:
+        if messages[-1].role == "assistant" and self.traits.has_encoder:
             detail = "An encoder-decoder cannot continue a message. Send its text as `starts_with` instead."
             raise InvalidRequest(["messages", len(messages) - 1], detail)
         return *tokenizer.encode_chat(messages), True

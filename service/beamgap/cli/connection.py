@@ -55,6 +55,7 @@ def _local(arguments: argparse.Namespace) -> tuple[BlockingApi, str | None]:
     from beamgap.cli.serve import describe_faults
     from beamgap.decoder import Decoder
 
+    heap.keep_large_blocks()
     logging.getLogger("beamgap").addHandler(_Log())
     logging.getLogger("beamgap").setLevel(logging.INFO)
     settings = {name: value for name in ("device", "threads") if (value := getattr(arguments, name)) is not None}

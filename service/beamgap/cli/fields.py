@@ -1,6 +1,8 @@
 """A flag for each field of a decode request, of the field's own type."""
 
 import argparse
+import base64
+from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -17,6 +19,13 @@ def _json(text: str) -> Any:
         return read_json(text.encode())
     except InvalidJson as error:
         raise argparse.ArgumentTypeError(error.detail) from None
+
+
+def _audio(file: str) -> str:
+    try:
+        return base64.b64encode(Path(file).read_bytes()).decode()
+    except OSError as error:
+        raise argparse.ArgumentTypeError(f"{file}: {error.strerror}") from None
 
 
 class _EarlyStopping(argparse.Action):
@@ -71,6 +80,9 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the request's fields", "A flag replaces the same field in FILE.")
     for name, field in _FIELDS.items():
         flags = [*_SHORT.get(name, ()), "--" + name.replace("_", "-")]
+        if name == "audio":
+            group.add_argument(*flags, metavar="FILE", type=_audio, help="For a speech model: at most 30 s of audio.")
+            continue
         group.add_argument(*flags, help=(field.description or "").replace("%", "%%"), **_flag_options(field.annotation))
         if name == "early_stopping":
             group.add_argument("--no-early-stopping", dest=name, action="store_const", const=False, help="Its false.")

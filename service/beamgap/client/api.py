@@ -127,7 +127,14 @@ class Api:
     ) -> Any:
         """`decode_many` as a generator of futures, which `start` makes, for the caller to wait on in its own way."""
         decode = Paced(self._decode, concurrency)
-        futures = in_order((start(decode(self._encode(request))) for request in requests), concurrency)
+
+        def call(request: Mapping[str, Any]) -> Coroutine[Any, Any, DecodeReply | ProblemError]:
+            try:
+                return decode(self._encode(request))
+            except ProblemError as error:  # Such as a file that is missing, which must cost only its own request.
+                return asyncio.sleep(0, error)
+
+        futures = in_order((start(call(request)) for request in requests), concurrency)
         return with_bar(futures, requests) if progress else futures
 
     async def _decode(self, body: bytes) -> DecodeReply:

@@ -41,7 +41,7 @@ def compile_constraints(given: Constraints, session: Session, traits: Traits, li
 
     constraints = [codec.banned(given.banned, stop)] if given.banned else []
     if given.choices:
-        spelt = codec.spell(given.choices, lambda index: ("choices", index))
+        spelt = codec.spell(given.choices, lambda index: ("choices", index), is_generated=True)
         texts = {tuple(tokens): index for index, tokens in enumerate(spelt)}
         if not needs_end_token:
             _check_closed(texts, given.choices)

@@ -31,6 +31,7 @@ class Constraints(NamedTuple):
 class Scoring(NamedTuple):
     length_penalty: float | None = None
     length_form: LengthForm | None = None
+    repetition_penalty: float | None = None
 
 
 class SearchOptions(NamedTuple):

@@ -2,11 +2,14 @@
 
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+
 from beamgap.backends.base import EncodedPrompt, Prompt, Traits
 from beamgap.decoding.options import DecodeOptions, Scoring, SearchOptions, SweepOptions
 from beamgap.errors import InvalidRequest, LimitExceeded, check_limit
 from beamgap.limits import Limits
 from beamgap.search.beam import EarlyStopping
+from beamgap.search.rows import Repetition
 from beamgap.search.scoring import LengthForm
 
 T = TypeVar("T")
@@ -21,6 +24,9 @@ class Parameters(NamedTuple):
     no_repeat_ngram_size: int | None
     max_nodes: int
     table_depth: int | None
+    repetition_penalty: float
+    source_language: str | None
+    target_language: str | None
 
 
 class Beams(NamedTuple):
@@ -51,6 +57,7 @@ def decode_beams(options: DecodeOptions, traits: Traits, limits: Limits) -> Beam
     check_limit([field], f"`{field}`", width, widest)
     if n_best > width:
         raise InvalidRequest(["n_best"], f"`n_best` is above `beam_width`, which is {width:,}. Widen the beam.")
+    n_best = options.n_best or min(traits.defaults.get("n_best", 1), width)
     pruned = _given(options.pruned_per_step, min(10, limits.max_pruned_per_step))
     check_limit(["pruned_per_step"], "`pruned_per_step`", pruned, limits.max_pruned_per_step)
     return Beams([width, 1] if options.greedy and width > 1 else [width], n_best, pruned if options.frontiers else None)
@@ -67,13 +74,24 @@ def sweep_beams(options: SweepOptions, traits: Traits, limits: Limits) -> Beams:
 
 def is_answer(traits: Traits, prompt: Prompt) -> bool:
     """Whether the output answers the prompt, as a translation does, rather than just going on from it."""
-    return traits.kind == "seq2seq" or bool(prompt.messages) or "beam_width" in traits.defaults
+    return traits.has_encoder or bool(prompt.messages) or "beam_width" in traits.defaults
 
 
 def length_penalty(scoring: Scoring, traits: Traits, prompt: Prompt, shaped: bool = False) -> tuple[float, LengthForm]:
     """An answer gets transformers' default of 1: at 0, the likeliest translation of three sentences is often one."""
     default = 0 if shaped else traits.defaults.get("length_penalty", is_answer(traits, prompt))
     return float(_given(scoring.length_penalty, default)), scoring.length_form or "power"
+
+
+def repetition_penalty(scoring: Scoring, traits: Traits) -> float:
+    if traits.is_table and scoring.repetition_penalty is not None:
+        detail = "`repetition_penalty` is for models. On a table, use `no_repeat_ngram_size`."
+        raise InvalidRequest(["repetition_penalty"], detail)
+    return float(scoring.repetition_penalty or traits.defaults.get("repetition_penalty", 1))
+
+
+def repetition(factor: float, prompt: EncodedPrompt) -> Repetition | None:
+    return None if factor == 1 else Repetition(factor, np.unique(np.array(prompt.history, np.intp)))
 
 
 def resolve(
@@ -98,6 +116,9 @@ def resolve(
         _given(options.no_repeat_ngram_size, own.get("no_repeat_ngram_size")) or None,
         max_nodes,
         prompt.depth,
+        repetition_penalty(options.scoring, traits),
+        prompt.source_language,
+        prompt.target_language,
     )
 
 
@@ -133,7 +154,7 @@ def _default_max_tokens(
         length = forced + 1
     elif prompt.depth is not None:
         length = prompt.depth
-    elif options.prompt.messages or constraints.has_pattern:
+    elif options.prompt.messages or constraints.has_pattern or traits.kind == "speech":
         length = 256
     else:
         length = max(64, 2 * prompt.token_count + 16) if traits.kind == "seq2seq" else 16

@@ -5,12 +5,13 @@ from typing import NamedTuple
 from beamgap.backends.base import Model, RowSource, Session, Traits
 from beamgap.decoding.constraints import Compiled, compile_constraints
 from beamgap.decoding.options import SearchOptions
-from beamgap.decoding.parameters import Beams, Parameters, check_max_tokens, resolve
+from beamgap.decoding.parameters import Beams, Parameters, check_max_tokens, repetition, resolve
+from beamgap.decoding.prompts import open_session
 from beamgap.errors import check_limit
 from beamgap.limits import Limits
 from beamgap.rules.completion import Completion
 from beamgap.rules.rules import Rules
-from beamgap.rules.tokens import NoRepeat
+from beamgap.rules.tokens import BannedRuns, NoCopy, NoRepeat
 from beamgap.search.scoring import Scorer
 from beamgap.search.tree import Tree
 from beamgap.search.yields import Ledger
@@ -34,13 +35,18 @@ class Plan(NamedTuple):
     memory: int
     """The bytes that its beams are expected to take. If they take more, the tree's ledger shows it."""
 
+    def parameters_used(self) -> Parameters:
+        """Once the search has run, with the language that it heard."""
+        heard = self.rows.detected_language
+        return self.parameters._replace(source_language=heard) if heard else self.parameters
+
 
 def plan_search(options: SearchOptions, beams: Beams, model: Model, limits: Limits) -> Plan:
-    traits, session = model.traits, model.open(options.prompt)
+    traits, session = model.traits, open_session(model, options.prompt)
     compiled = compile_constraints(options.constraints, session, traits, limits)
     parameters = resolve(options, traits, session.prompt, limits, beams, compiled.forced)
     check_max_tokens(parameters.max_tokens, options, traits, session.prompt, limits, beams)
-    rules = _rules(compiled, parameters, session, traits)
+    rules = _rules(compiled, parameters, session, traits, options.constraints.shapes_output)
 
     expected_rows = sum(set(beams.widths)) * parameters.max_tokens
     ledger = Ledger()
@@ -57,12 +63,18 @@ def plan_search(options: SearchOptions, beams: Beams, model: Model, limits: Limi
     return Plan(options, traits, session, compiled, parameters, beams, rules, tree, rows, memory)
 
 
-def _rules(compiled: Compiled, parameters: Parameters, session: Session, traits: Traits) -> Rules:
+def _rules(compiled: Compiled, parameters: Parameters, session: Session, traits: Traits, shaped: bool) -> Rules:
     prompt, constraints = session.prompt, compiled.constraints
     if size := parameters.no_repeat_ngram_size:
         what = "`no_repeat_ngram_size` × the prompt's tokens"
         check_limit(["no_repeat_ngram_size"], what, size * max(len(prompt.history), 1), _LARGEST_NGRAM_INDEX)
         constraints = [*constraints, NoRepeat(size, prompt.history)]
+    # A checkpoint's own rules. As with its other habits, the second gives way where the caller has shaped the output.
+    if traits.bad_runs:
+        constraints = [*constraints, BannedRuns(traits.bad_runs, prompt.history, "bad_words_ids")]
+    if (size := traits.defaults.get("encoder_no_repeat_ngram_size")) and not shaped:
+        source = prompt.source if traits.has_encoder else prompt.history
+        constraints = [*constraints, NoCopy(size, source, prompt.history)]
     completion = Completion(
         session.codec.spelling.ends,
         parameters.max_tokens,
@@ -70,4 +82,4 @@ def _rules(compiled: Compiled, parameters: Parameters, session: Session, traits:
         compiled.needs_end_token,
         prompt.first_token,
     )
-    return Rules(completion, constraints, compiled.stop, traits.suppressed)
+    return Rules(completion, constraints, compiled.stop, repetition(parameters.repetition_penalty, prompt))

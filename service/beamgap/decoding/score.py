@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from beamgap.backends.base import Model, RowSource, Session
 from beamgap.decoding.options import ScoreOptions
-from beamgap.decoding.parameters import length_penalty
+from beamgap.decoding.parameters import length_penalty, repetition, repetition_penalty
+from beamgap.decoding.prompts import open_session
 from beamgap.decoding.results import ScoreResult
 from beamgap.errors import InvalidRequest, check_limit
 from beamgap.limits import Limits
@@ -27,7 +28,8 @@ class ScorePlan(NamedTuple):
 
 
 def plan_score(options: ScoreOptions, model: Model, limits: Limits) -> ScorePlan:
-    session = model.open(options.prompt)
+    session = open_session(model, options.prompt)
+    factor = repetition_penalty(options.scoring, model.traits)
     sequences = _spell(options, session, limits)
     longest = max(sequences, key=len)
     if (room := session.prompt.room) is not None:
@@ -40,7 +42,8 @@ def plan_score(options: ScoreOptions, model: Model, limits: Limits) -> ScorePlan
     ledger.bytes += rows.prompt_bytes + held * rows.footprint.row + nodes * _TOKEN_BYTES
     scorer = Scorer(*length_penalty(options.scoring, model.traits, options.prompt), len(longest))
     boundary = session.codec.word_boundary(text for text in options.sequences if isinstance(text, str))
-    return ScorePlan(session, Given(sequences), scorer, in_order([*session.prompt.notices, boundary]), rows, ledger)
+    given = Given(sequences, repetition(factor, session.prompt))
+    return ScorePlan(session, given, scorer, in_order([*session.prompt.notices, boundary]), rows, ledger)
 
 
 def score(plan: ScorePlan) -> Search[ScoreResult]:
@@ -61,7 +64,7 @@ def _spell(options: ScoreOptions, session: Session, limits: Limits) -> list[list
 
     texts = {index: sequence for index, sequence in enumerate(given) if isinstance(sequence, str)}
     places = list(texts)
-    spelt = iter(codec.spell(list(texts.values()), lambda index: ("sequences", places[index])))
+    spelt = iter(codec.spell(list(texts.values()), lambda index: ("sequences", places[index]), is_generated=False))
     end = [codec.end_token] if options.add_eos else []
     sequences = [
         [*(next(spelt) if isinstance(sequence, str) else codec.look_up(sequence, ("sequences", index))), *end]

@@ -1,6 +1,6 @@
 """What every constraint implements."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 from beamgap.search.rows import Mask
 from beamgap.search.yields import Search
@@ -9,7 +9,7 @@ from beamgap.search.yields import Search
 class Constraint:
     """A state machine over tokens. A state is never changed in place, and is never None."""
 
-    name: ClassVar[str]
+    name: str
     """The request's field."""
     start: Any
 

@@ -145,14 +145,22 @@ def literal(text: str) -> str:
 
 @cache
 def alphabet(spelling: Spelling) -> re.Pattern[str] | None:
-    """Matches the texts whose every character is in some token. None if a tokenizer spells any text."""
-    pieces = [piece.decode(errors="replace") for piece in spelling.pieces]
-    characters = set("".join(pieces))
+    """Matches the texts whose every character the model can write. None if it can write any text."""
+    characters = set("".join(piece.decode(errors="replace") for piece in spelling.pieces))
     has_bytes = "\ufffd" in characters  # Tokens that are parts of characters.
+    characters -= set(suppressed_characters(spelling))
     if has_bytes and characters.issuperset(map(chr, range(32, 127))):
         return None
-    listed = "".join(f"\\U{ord(character):08x}" for character in sorted(characters))
+    listed = "".join(
+        f"\\U{ord(character):08x}" for character in sorted(characters) if character < "\x80" or not has_bytes
+    )
     return re.compile("[" + listed + r"\x80-\U0010ffff" * has_bytes + "]*")
+
+
+def suppressed_characters(spelling: Spelling) -> list[str]:
+    """The signs that a speech model never writes on their own."""
+    pieces = (spelling.pieces[token] for token in spelling.suppressed)
+    return sorted(piece.decode() for piece in pieces if len(piece) == 1 and piece.isascii())
 
 
 def is_empty(terminal: str) -> bool:

@@ -1,6 +1,6 @@
 """A request's constraints and its completion, as the one set of rules that a search asks."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ from beamgap.rules.completion import FINISH_REASONS, Completion, Ending
 from beamgap.rules.constraint import Constraint
 from beamgap.rules.stop import Stop, StopState
 from beamgap.search.node import Finish, Node
-from beamgap.search.rows import Mask, Tokens
+from beamgap.search.rows import Mask, Repetition, Tokens
 from beamgap.search.yields import Search
 
 _NO_TOKENS: Tokens = np.empty(0, np.intp)
@@ -25,26 +25,19 @@ _FREE: tuple[State, Finish | None] = State(), None
 _FREE_AT_LIMIT: tuple[State, Finish | None] = State(), "length"
 
 
-class Suppressed(NamedTuple):
-    """Tokens that a model's own settings rule out."""
-
-    always: Collection[int] = ()
-    at_start: Collection[int] = ()
-
-
 class Rules:
     def __init__(
         self,
         completion: Completion,
         constraints: Sequence[Constraint] = (),
         stop: Stop | None = None,
-        suppressed: Suppressed | None = None,
+        repetition: Repetition | None = None,
     ) -> None:
         self.completion = completion
         self.constraints = constraints
         self.stop = stop
         self.start = State(tuple([constraint.start for constraint in constraints]), stop.start if stop else None)
-        self._suppressed = suppressed if suppressed and any(suppressed) else None
+        self._repetition = repetition
         # With no constraints, `advance` is most of a table's work, so it reads plain attributes.
         self._is_free = not constraints and not stop
         self._end_tokens, self._max_tokens = frozenset(completion.end_tokens), completion.max_tokens
@@ -63,8 +56,8 @@ class Rules:
         first_token = self.completion.first_token
         if first_token is not None and not node.depth:
             return Mask(np.array([first_token]))
-        if not self.constraints and not self._suppressed and self.completion.allows("end token", node.depth + 1):
-            return None
+        if not self.constraints and self.completion.allows("end token", node.depth + 1):
+            return self._repetition and Mask(repetition=self._repetition)
         return self._combine(node, self._masks(node))
 
     def narrow(self, node: Node) -> Search[Mask | None]:
@@ -117,23 +110,20 @@ class Rules:
         never: set[int] = set()
         for mask in masks:
             never.update(mask.never)
-        if self._suppressed:
-            is_start = node.depth == (completion.first_token is not None)
-            never.update(self._suppressed.always, self._suppressed.at_start if is_start else ())
 
         allowed = [mask.only for mask in narrowed or masks if mask.only is not None]
         if length == completion.max_tokens and not completion.allows("max tokens", length):
             allowed = [_NO_TOKENS]
         only = reduce(_intersect, allowed) if allowed else None
         if not (completion.allows("end token", length) and self._may_end(node.state)):
-            return Mask(only, never.union(ends))
+            return Mask(only, never.union(ends), None, self._repetition)
 
         # After a raw prompt, a number ends at a comma or a space, and hardly ever at the end of the document.
         catch_all = None
         for constraint, mask in zip(self.constraints, masks, strict=True):
             if constraint.is_pattern and ends and not completion.needs_end_token and mask.only is not None:
                 catch_all, ends = (ends[0], mask.only), ends[:1]
-        return Mask(only if only is None else reduce(_insert, ends, only), never, catch_all)
+        return Mask(only if only is None else reduce(_insert, ends, only), never, catch_all, self._repetition)
 
     def _may_end(self, state: State) -> bool:
         return not self._guards_the_end or all(

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -46,17 +47,42 @@ class NoRepeat(Constraint):
         return (old + recent, f"{token},") if len(recent) > 256 else (old, f"{recent}{token},")
 
 
+class NoCopy(Constraint):
+    """No n-gram of a source occurs in the output. The state is the last n − 1 tokens."""
+
+    name = "encoder_no_repeat_ngram_size"
+    guards_the_end = False
+    state_bytes = 100
+
+    def __init__(self, size: int, source: Sequence[int], prompt: Sequence[int]) -> None:
+        self._context = size - 1
+        self._following: dict[tuple[int, ...], set[int]] = {}
+        for end in range(self._context, len(source)):
+            self._following.setdefault(tuple(source[end - self._context : end]), set()).add(source[end])
+        self.start = self._last(tuple(prompt))
+
+    def mask(self, state: tuple[int, ...]) -> Mask:
+        return Mask(never=self._following.get(state, ()))
+
+    def advance(self, state: tuple[int, ...], token: int) -> tuple[int, ...]:
+        return self._last((*state, token))
+
+    def _last(self, tokens: tuple[int, ...]) -> tuple[int, ...]:
+        return tokens[max(len(tokens) - self._context, 0) :]
+
+
 class BannedRuns(Constraint):
-    name = "banned"
-    start = 0
     guards_the_end = False
     has_few_states = True
 
-    def __init__(self, runs: Iterable[Sequence[int]]) -> None:
+    def __init__(self, runs: Iterable[Sequence[int]], prompt: Iterable[int] = (), name: str = "banned") -> None:
+        """A run may begin in `prompt`."""
+        self.name = name
         self._trie = Trie()
         self._ends = {self._trie.add(run) for run in runs}
         self._trie.link()
         self._masks: dict[int, Mask] = {}
+        self.start = reduce(self.advance, prompt, 0)
 
     def mask(self, state: int) -> Mask:
         if state not in self._masks:

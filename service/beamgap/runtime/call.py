@@ -31,6 +31,7 @@ so they are done on the event loop. Nothing is assumed about the search, which g
 _SLICES_ON_THE_LOOP = 4
 
 _TEXT_BYTES = 200  # What a character takes while it is tokenized, or indexed for `no_repeat_ngram_size`.
+_AUDIO_BYTES = 2**25  # Its samples, and what an encoder needs for them while it runs.
 _ONE_PASS = 0.9  # Seconds past its deadline after which a beam is given up on, even in the middle of a pass.
 
 
@@ -265,10 +266,11 @@ class Call:
 
 
 def _prepared_bytes(request: PromptRequest) -> int:
-    """About the most that compiling its table and tokenizing its texts take."""
+    """About the most that compiling its table, tokenizing its texts and decoding its audio take."""
     texts = [request.prompt or "", *(message.content for message in request.messages or ())]
     texts += getattr(request, "choices", None) or getattr(request, "sequences", ())
-    return _TEXT_BYTES * sum(len(text) + 1 for text in texts) + (compiled_bytes(request.table) if request.table else 0)
+    size = _TEXT_BYTES * sum(len(text) + 1 for text in texts) + (compiled_bytes(request.table) if request.table else 0)
+    return size + (_AUDIO_BYTES if request.audio else 0)
 
 
 def _free(job: Job | None, memory: Reservation, _: object) -> None:

@@ -13,6 +13,7 @@ from beamgap.runtime.threads import running_future
 
 log = logging.getLogger(__name__)
 
+_LONGEST_PASS = 5
 _WATCH_SECONDS = 0.05  # How often deadlines are looked at while every job waits for another thread.
 
 
@@ -28,7 +29,8 @@ class Engine:
         self._futures: dict[Job, Future[None]] = {}
         self._is_closed = False
         self.scheduler = Scheduler(lambda: self._inbox.put(None), on_pass)
-        threading.Thread(target=self._run, name="engine", daemon=True).start()
+        self._thread = threading.Thread(target=self._run, name="engine", daemon=True)
+        self._thread.start()
 
     def submit(self, job: Job) -> Future[None]:
         """The future is done when the job is. To stop a job, set its `is_cancelled`."""
@@ -39,6 +41,11 @@ class Engine:
     def close(self) -> None:
         self._is_closed = True
         self._inbox.put(None)
+
+    def wait_for_pass(self) -> None:
+        """Once it is closed. A process that exits while a thread is inside torch aborts."""
+        if threading.current_thread() is not self._thread:
+            self._thread.join(_LONGEST_PASS)
 
     def _run(self) -> None:
         is_busy = False

@@ -25,6 +25,7 @@ from beamgap_schemas import Table
 OFFERED: dict[str, tuple[Kind, str]] = {
     "openai-community/gpt2": ("causal", "GPT-2, which continues English text."),
     "google-t5/t5-small": ("seq2seq", 'T5-small, for prompts such as "translate English to German: …".'),
+    "openai/whisper-base": ("speech", "Whisper base, which transcribes or translates up to 30 s of `audio`."),
 }
 INSTALL_TORCH = 'Models need torch and transformers: install the [torch] extra, as in `pip install ".[torch]"`.'
 _one_checkpoint = threading.Lock()  # transformers patches torch while it loads.
@@ -77,10 +78,14 @@ def _read(argument: str, settings: Settings) -> tuple[str, Source]:
     if not has_torch():
         raise BadSource(f"{source}: {INSTALL_TORCH}")
     if path.is_dir():
-        name, source = name or path.resolve().name, str(path)
-    elif path.is_absolute() or source.startswith(".") or path.is_file():
+        return name or path.resolve().name, Source("causal", "", partial(_load_checkpoint, str(path), settings))
+    hub_id, at, revision = source.partition("@")
+    if at and (not revision or Path(hub_id).expanduser().exists()):
+        raise BadSource(f"{source}: write ID@REVISION, with an id on the Hub. A folder has no revisions.")
+    if path.is_absolute() or source.startswith(".") or path.is_file():
         raise BadSource(f"{source}: there is no such model folder, and a table's file name ends in .json.")
-    return name or source, Source(*OFFERED.get(source, ("causal", "")), partial(_load_checkpoint, source, settings))
+    load = partial(_load_checkpoint, hub_id, settings, revision or None)
+    return name or hub_id, Source(*OFFERED.get(hub_id, ("causal", "")), load)
 
 
 def _load_table(path: Path, limits: Limits) -> Model:
@@ -93,13 +98,13 @@ def _load_table(path: Path, limits: Limits) -> Model:
     return model
 
 
-def _load_checkpoint(source: str, settings: Settings) -> Model:
+def _load_checkpoint(source: str, settings: Settings, revision: str | None = None) -> Model:
     # By default an OpenMP thread spins for milliseconds at each wait, which is ruinous on a shared core.
     os.environ.setdefault("GOMP_SPINCOUNT", "30000")
     with _one_checkpoint:
         from beamgap.backends.neural.load import load  # Importing torch takes seconds, and it may be absent.
 
-        return load(source, settings.device, settings.precision, settings.threads or usable_cpus())
+        return load(source, settings.device, settings.precision, settings.threads or usable_cpus(), revision)
 
 
 def _load_custom(source: str) -> Model:

@@ -7,7 +7,7 @@ import numpy as np
 
 from beamgap.search import exact
 from beamgap.search.node import Entry, Node
-from beamgap.search.rows import Mask, Row
+from beamgap.search.rows import Mask, Repetition, Row
 from beamgap.search.yields import PAUSE, Search
 
 GROUP = 512
@@ -21,7 +21,8 @@ class Given:
     That takes two trees of the same shape: one of blank nodes to ask with, and one that holds the answers.
     """
 
-    def __init__(self, sequences: Sequence[Sequence[int]]) -> None:
+    def __init__(self, sequences: Sequence[Sequence[int]], repetition: Repetition | None) -> None:
+        self._repetition = repetition
         self._root = Node.root()
         self._children: dict[Node, dict[int, Node]] = {}  # In depth-first order, because the sequences are sorted.
         self._ends = [self._root] * len(sequences)
@@ -54,4 +55,4 @@ class Given:
         return [scored[end] for end in self._ends]
 
     def _mask(self, prefix: Node) -> Mask:
-        return Mask(np.fromiter(self._children[prefix], np.intp))
+        return Mask(np.fromiter(self._children[prefix], np.intp), repetition=self._repetition, allows_suppressed=True)

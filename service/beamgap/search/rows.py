@@ -15,8 +15,18 @@ from beamgap.search.node import Entry, Node
 Tokens = NDArray[np.intp]
 
 
+class Repetition(NamedTuple):
+    """A repetition penalty: a token that the decoder has read has its log-probability × `factor` as its objective."""
+
+    factor: float
+    prompt: Tokens
+
+    def read_by(self, node: Node) -> Tokens:
+        return np.concatenate([self.prompt, np.array(node.tokens(), np.intp)])
+
+
 class Mask(NamedTuple):
-    """Which tokens the rules allow after a prefix."""
+    """Which tokens the rules allow after a prefix, and which they penalise."""
 
     only: Tokens | None = None
     """In ascending order. None stands for the whole vocabulary."""
@@ -24,6 +34,9 @@ class Mask(NamedTuple):
     catch_all: tuple[int, Tokens] | None = None
     """An end token, and the tokens that continue a pattern. The end token gets the total probability of every token
     that does not continue it."""
+    repetition: Repetition | None = None
+    allows_suppressed: bool = False
+    """A search never gets the tokens that a checkpoint's settings suppress. A caller's own sequence may hold them."""
 
 
 class Query(NamedTuple):
@@ -36,7 +49,8 @@ class Query(NamedTuple):
 
 
 class Page(NamedTuple):
-    """What a backend answers. It may hold fewer entries than were asked for, but at least one if any is left."""
+    """What a backend answers. It holds at least one entry if any is left. If the rest of a row was asked for, a
+    model's page holds it all."""
 
     entries: Sequence[Entry]
     total: int

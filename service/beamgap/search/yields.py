@@ -33,7 +33,7 @@ class Aside(Generic[T]):
 
 
 Need = list[Row] | Aside[Any] | Phase
-"""For a list, the search is resumed once none of those rows is waiting."""
+"""For a list, the search is resumed once each of those rows that was waiting has more entries, or has no more."""
 Search = Generator[Need, None, T]
 
 PAUSE: list[Row] = []

@@ -12,6 +12,9 @@ def describe(traits: Traits, empty_prompt: EncodedPrompt, limits: Limits) -> Jso
     parameters = resolve(SearchOptions(), traits, empty_prompt, limits, beams)
     return {
         "kind": traits.kind,
+        "path": traits.path,
+        "source_languages": traits.source_languages,
+        "target_languages": traits.target_languages,
         "defaults": {"beam_width": beams.widths[0], "n_best": beams.n_best, **parameters._asdict()},
         "limits": {
             "beam_width": widest_beam(traits, limits),

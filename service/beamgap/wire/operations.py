@@ -84,7 +84,7 @@ class _DecodeReply:
             "parameters": {
                 "beam_width": plan.beams.widths[0],
                 "n_best": plan.beams.n_best,
-                **plan.parameters._asdict(),
+                **plan.parameters_used()._asdict(),
             },
             "frontiers": self._frontiers if options.frontiers else None,
             "optimum": result.comparison and (yield from render.comparison(result.comparison)),
@@ -132,7 +132,7 @@ def _sweep_reply(plan: Plan, name: str | None, counts: Json) -> Search[bytes]:
         widths.append(width._asdict() | {"best": width.best and (yield from render.sequence(*width.best))})
     reply = {
         "model": name,
-        "parameters": {"beam_widths": plan.beams.widths, **plan.parameters._asdict()},
+        "parameters": {"beam_widths": plan.beams.widths, **plan.parameters_used()._asdict()},
         "widths": widths,
         "optimum": (yield from render.proof(result.proof)),
         "warnings": warnings(result.notices),

@@ -36,13 +36,14 @@ def score_options(request: ScoreRequest) -> ScoreOptions:
 
 
 def _prompt(request: PromptRequest) -> Prompt:
-    if request.messages:
-        return Prompt(messages=[Message(message.role, message.content) for message in request.messages])
-    return Prompt(token_ids=request.prompt) if isinstance(request.prompt, list) else Prompt(request.prompt or "")
+    text, token_ids = ("", request.prompt) if isinstance(request.prompt, list) else (request.prompt or "", ())
+    messages = [Message(message.role, message.content) for message in request.messages] if request.messages else ()
+    audio = cast("str | None", request.audio)
+    return Prompt(text, token_ids, messages, audio, request.source_language, request.target_language)
 
 
 def _scoring(request: PromptRequest) -> Scoring:
-    return Scoring(request.length_penalty, request.length_form)
+    return Scoring(request.length_penalty, request.length_form, request.repetition_penalty)
 
 
 def _search(request: SearchRequest) -> SearchOptions:

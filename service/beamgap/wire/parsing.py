@@ -20,6 +20,9 @@ _ELSEWHERE = {  # What other decoders call our fields.
     "min_new_tokens": "min_tokens",
     "num_return_sequences": "n_best",
     "bad_words": "banned",
+    "src_lang": "source_language",
+    "tgt_lang": "target_language",
+    "language": "source_language",
     "states": "vocabulary",
 }
 _MOST_KEYS = 1000  # pydantic describes every unknown key, which takes seconds for a million.

@@ -102,6 +102,7 @@ class Renderer:
             "token_logprobs": [step.entry.logprob for step in path],
             "ranks": None,
             "logprob": node.logprob,
+            "penalty": _penalty(node),
             "probability": ratio[0] / ratio[1] if ratio else exp(node.logprob),
             "fraction": ratio and _fraction(ratio),
             "score": self._scorer.score(node),
@@ -131,11 +132,16 @@ class Renderer:
                     "token_logprob": token_logprob,
                     "token_fraction": token_fraction and _fraction(token_fraction),
                     "logprob": node.logprob,
+                    "penalty": _penalty(node) if has_ids else 0.0,
                     "fraction": node.fraction and _fraction(node.fraction),
                     "status": status,
                 }
             )
         return rendered
+
+
+def _penalty(node: Node) -> float:
+    return 0.0 if node.objective == node.logprob else node.objective - node.logprob  # Both may be −inf.
 
 
 def warnings(notices: Iterable[Notice]) -> list[Json]:

@@ -1,72 +1,83 @@
 """One forward pass: tokens from many requests go through the weights together, and attend apart."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from itertools import accumulate, pairwise
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from beamgap.backends.neural.cache import Chunk
+from beamgap.backends.neural.attention import Attention, Lists
+from beamgap.backends.neural.cache import SLOT, Chunk, KVCache, Slots, as_array
+from beamgap.backends.neural.linear import Packer
+
+_LONG_SOURCE = 500
 
 
-class _Window:
-    """One chunk's views of its cache, made once so that each layer costs two calls."""
-
-    def __init__(self, chunk: Chunk) -> None:
-        cache, device = chunk.cache, chunk.cache.keys_values.device
-        end, heads = cache.size + len(chunk.tokens), cache.keys_values.shape[1] // 2
-        stored = cache.keys_values[:, None, :, :end]
-        self.source = cache.source
-        self.positions = torch.from_numpy(cache.positions[:end]).to(device)
-        self.own_positions = self.positions[cache.size :]
-        self.writes = stored[:, :, :, cache.size :].unbind()
-        self.keys, self.values = stored[:, :, :heads].unbind(), stored[:, :, heads:].unbind()
-        self.columns = None if chunk.columns is None else torch.from_numpy(chunk.columns).to(device)
-        self._masks: dict[Tensor | None, Tensor] = {None: torch.from_numpy(chunk.mask).to(device)}
-
-    def mask(self, by_distance: Tensor | None) -> Tensor:
-        if by_distance is not None and by_distance not in self._masks:
-            seen = self.positions if self.columns is None else self.positions[self.columns]
-            distance = (self.own_positions[:, None] - seen).clamp_(0, by_distance.shape[1] - 1)
-            self._masks[by_distance] = (by_distance[:, distance] + self._masks[None])[None]
-        return self._masks[by_distance]
+def as_index(slots: Slots, device: torch.device) -> Tensor:
+    return torch.from_numpy(as_array(slots).astype(np.int64)).to(device)
 
 
-class Batch:
-    def __init__(self, chunks: Sequence[Chunk], device: torch.device) -> None:
-        self._windows = [_Window(chunk) for chunk in chunks]
-        self.sizes = [len(chunk.tokens) for chunk in chunks]
-        self.tokens = torch.tensor([token for chunk in chunks for token in chunk.tokens], device=device)
-        self.positions = torch.cat([window.own_positions for window in self._windows])
+class DecoderBatch:
+    def __init__(self, chunks: Sequence[Chunk], slots: Slots, cache: KVCache) -> None:
+        """`slots` are those of the chunks' tokens."""
+        tokens = [token for chunk in chunks for token in chunk.tokens]
+        positions = [(len(chunk.shared) + len(own)) // SLOT - 1 for chunk in chunks for own in chunk.own]
+        self.inputs, self.positions = torch.from_numpy(np.array([tokens, positions])).to(cache.device)
+        self.slots = as_index(slots, cache.device)
+        self._cache = cache
+        edges = pairwise(accumulate((len(chunk.tokens) for chunk in chunks), initial=0))
+        self._chunks = [(range(*edge), chunk) for edge, chunk in zip(edges, chunks, strict=True)]
+        self._own = Attention([Lists(rows, chunk.shared, chunk.own) for rows, chunk in self._chunks], cache)
 
-    def attend(
-        self, layer: int, queries: Tensor, keys_values: Tensor, scale: float | None, by_distance: Tensor | None = None
-    ) -> Tensor:
-        """Store the keys and values, and attend to each token's ancestors.
+    def attend(self, layer: int, queries: Tensor, keys_values: Tensor, scale: float, bias: Tensor | None) -> Tensor:
+        """Store the keys and values, and attend to each token's ancestors. `bias` is by distance.
 
-        Inputs are (1, heads, tokens, head size), the keys' heads before the values'. `by_distance` is a bias,
-        (heads or 1, distances), whose last column stands for all greater distances. Returns (tokens, width).
+        Inputs are (heads, tokens, head size), the keys' heads before the values'. Returns (tokens, width).
         """
-        outputs = []
-        for window, query, new in zip(self._windows, self._split(queries), self._split(keys_values), strict=True):
-            window.writes[layer].copy_(new)
-            keys, values = window.keys[layer], window.values[layer]
-            if window.columns is not None:
-                keys, values = keys.index_select(2, window.columns), values.index_select(2, window.columns)
-            mask = window.mask(by_distance)
-            outputs.append(scaled_dot_product_attention(query, keys, values, mask, scale=scale, enable_gqa=True))
-        return _join(outputs)
+        stored = self._cache.layers[layer].index_copy_(1, self.slots, keys_values)
+        return self._own(queries, stored, scale, bias)
 
     def attend_source(self, layer: int, queries: Tensor, scale: float) -> Tensor:
-        pairs = zip(self._windows, self._split(queries), strict=True)
-        return _join(
-            [scaled_dot_product_attention(query, *window.source[layer], scale=scale) for window, query in pairs]
-        )
+        return self._cross(queries, self._cache.layers[layer], scale)
 
-    def _split(self, tensor: Tensor) -> Sequence[Tensor]:
-        return (tensor,) if len(self.sizes) == 1 else tensor.split_with_sizes(self.sizes, 2)
+    @cached_property
+    def _cross(self) -> Attention:
+        return Attention([Lists(rows, chunk.source, [b""] * len(rows)) for rows, chunk in self._chunks], self._cache)
 
 
-def _join(outputs: list[Tensor]) -> Tensor:
-    joined = outputs[0] if len(outputs) == 1 else torch.cat(outputs, 2)
-    return joined.transpose(1, 2).reshape(joined.shape[2], -1)
+class EncoderBatch:
+    """Whole sources, one after another with no padding. Each token attends to all of its own source."""
+
+    def __init__(self, inputs: Tensor, sizes: list[int], packer: Packer) -> None:
+        self.inputs = inputs.to(packer.device)
+        self.positions = torch.cat([torch.arange(size) for size in sizes]).to(packer.device)
+        self._sizes, self._packer = sizes, packer
+        self._bias: Tensor | None = None
+
+    def attend(self, layer: int, queries: Tensor, keys_values: Tensor, scale: float, bias: Tensor | None) -> Tensor:
+        """As a decoder's, but the columns of `bias` run from the furthest key before a query to the furthest after."""
+        if bias is not None and self._bias is None:
+            places, far = torch.arange(max(self._sizes), device=bias.device), bias.shape[1] // 2
+            self._bias = bias[None, :, (places - places[:, None]).clamp_(-far, far) + far]
+        output = queries.new_empty(queries.shape[1], len(queries), queries.shape[2])
+        parts = (tensor.split_with_sizes(self._sizes, 1) for tensor in (output.transpose(0, 1), queries, keys_values))
+        for size, into, query, both in zip(self._sizes, *parts, strict=True):
+            key, value = both.chunk(2)
+            if size >= _LONG_SOURCE and bias is None and self._packer.packs:
+                self._attend_by_head(query * scale, key, value, into)
+            else:
+                mask = None if self._bias is None else self._bias[:, :, :size, :size]
+                into[:] = scaled_dot_product_attention(query[None], key[None], value[None], mask, scale=scale)[0]
+        return output.flatten(1)
+
+    def _attend_by_head(self, queries: Tensor, keys: Tensor, values: Tensor, into: Tensor) -> None:
+        """With the keys and values as packed weights, a long source takes two thirds of the time."""
+        for query, key, value, output in zip(queries, keys, values, into, strict=True):
+            score, mix = self._packer.float32(key), self._packer.float32(value.T)
+            blocks = len(query) // _LONG_SOURCE  # So that the scores stay in the processor's cache.
+            for block, place in zip(query.chunk(blocks), output.chunk(blocks), strict=True):
+                scores = score(block)
+                place[:] = mix(torch.softmax(scores, 1, out=scores))

@@ -1,20 +1,28 @@
-"""One request's keys and values. Each token has a slot, written once and never reordered."""
+"""The key/value cache. Each token of each request has a slot, which is written once and never reordered."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from beamgap.search.node import Node
 
-Slots = NDArray[np.int64]
+Slots = bytes
+"""Slot numbers, as int32 one after another. A pass joins hundreds of such lists, and bytes join fastest."""
+SLOT = 4
+
+_SMALLEST_BYTES = 2**26
+
+
+def as_array(slots: Slots) -> NDArray[np.int32]:
+    return np.frombuffer(slots, np.int32)
 
 
 class Shape(NamedTuple):
     layers: int
+    heads: int
     kv_heads: int
     head_size: int
     width: int
@@ -24,93 +32,113 @@ class Shape(NamedTuple):
         return 4 * (2 * self.layers * self.kv_heads * self.head_size + self.width)
 
 
-class Chunk(NamedTuple):
-    """The tokens that one pass adds to a cache, and what each may attend to."""
-
-    cache: "KVCache"
-    tokens: list[int]
-    columns: Slots | None
-    """The slots that the mask's columns stand for; None is all of them."""
-    mask: NDArray[np.float32]
-    """(tokens, columns): 0 for a token's ancestors and itself, else −inf."""
-
-
 class KVCache:
-    """The prompt fills the first slots. Its last token is the root's, and each later slot is a node's."""
+    """All of a model's requests share it, so that one call can compute the attention of them all."""
 
-    def __init__(self, shape: Shape, prompt: Sequence[int], expected_nodes: int, device: torch.device) -> None:
-        self._prompt = prompt
-        self._expected = len(prompt) + expected_nodes  # Taken at once, since growing a large cache stalls a pass.
-        self._shared = len(prompt) - 1  # Slots that every node attends to.
-        self.size = 0  # Slots that hold their keys and values. A pass moves this on once it has succeeded.
-        self.slots: dict[Node, int] = {}
-        self.keys_values = torch.empty(shape.layers, 2 * shape.kv_heads, 0, shape.head_size, device=device)
+    def __init__(self, shape: Shape, device: torch.device) -> None:
+        self.shape = shape
+        self.device = device
+        self.layers = [torch.empty(2 * shape.kv_heads, 0, shape.head_size, device=device) for _ in range(shape.layers)]
+        """Each is (the keys' heads and then the values', slots, head size)."""
         self.hidden = torch.empty(0, shape.width, device=device)
-        self.positions: Slots = np.empty(0, np.int64)
-        self.source: list[tuple[Tensor, Tensor]] = []  # An encoder's keys and values, for each layer.
-        self._lineages: dict[Node, Slots] = {}  # Of the last pass's nodes, whose children tend to be next.
+        """Each token's last hidden state, from which more of its row can be had later."""
+        self._is_taken = np.zeros(0, np.bool_)
+        self._in_memory = 0  # Slots. On a CPU, those that were never written take none.
+        self._smallest = min(_SMALLEST_BYTES // shape.slot_bytes, 4096)
+
+    @property
+    def capacity(self) -> int:
+        return len(self._is_taken)
+
+    def take(self, count: int, expected: int = 0) -> Slots:
+        """The lowest free slots. If the cache must grow, it makes room for `expected` more, since growing copies it."""
+        if len(free := np.flatnonzero(~self._is_taken)) < count:
+            self._resize(max(2 * self.capacity, self.capacity + count + expected, self._smallest))
+            free = np.flatnonzero(~self._is_taken)
+        self._is_taken[free[:count]] = True
+        self._in_memory = max(self._in_memory, free[count - 1] + 1 if self.device.type == "cpu" else self.capacity)
+        return free[:count].astype(np.int32).tobytes()
+
+    def free(self, slots: Slots) -> None:
+        self._is_taken[as_array(slots)] = False
+        if self._in_memory > self._smallest and not self._is_taken[self._in_memory // 8 :].any():
+            self._resize(max(2 * self._extent(), self._smallest))
+
+    def _extent(self) -> int:
+        return int(np.flatnonzero(self._is_taken).max(initial=-1)) + 1
+
+    @torch.inference_mode()
+    def _resize(self, capacity: int) -> None:
+        """A layer at a time, so that the cache is never held twice."""
+        used = self._in_memory = self._extent()
+        self._is_taken = self._is_taken[:capacity]  # Should memory run out below, no layer is smaller than this.
+        for index, old in enumerate(self.layers):
+            self.layers[index] = new = old.new_empty(len(old), capacity, old.shape[2])
+            new[:, :used] = old[:, :used]
+        hidden = self.hidden.new_empty(capacity, self.shape.width)
+        hidden[:used] = self.hidden[:used]
+        self.hidden, self._is_taken = hidden, np.pad(self._is_taken, (0, capacity - self.capacity))
+
+
+class Chunk(NamedTuple):
+    """The tokens that one pass adds for one request: some of its prompt, and then some nodes."""
+
+    tokens: list[int]
+    nodes: Sequence[Node]
+    source: Slots
+    """What they all attend to in an encoder's output."""
+    shared: Slots
+    """What they all attend to in the decoder: the prompt so far."""
+    own: list[Slots]
+    """What each attends to after that, in order, up to and with itself."""
+
+
+class RequestCache:
+    """The slots of one request. The prompt's last token is the root's, and each later token is a node's."""
+
+    def __init__(self, cache: KVCache, prompt: Sequence[int]) -> None:
+        self.prompt = prompt
+        self.source: Slots = b""
+        self._cache = cache
+        self._read: Slots = b""  # The prompt's, so far.
+        self._paths: dict[Node, Slots] = {}  # From the root to each node.
 
     @property
     def unread(self) -> int:
-        return max(0, self._shared - self.size)
+        return len(self.prompt) - 1 - len(self._read) // SLOT
 
     def holds(self, node: Node) -> bool:
-        return self.slots.get(node, self.size) < self.size
+        return node in self._paths
 
-    def plan(self, reading: int, nodes: list[Node]) -> Chunk:
-        """Make room for `reading` more tokens of the prompt, then for `nodes`, parents before children."""
-        start, shared = self.size, self._shared
-        first_node, end = start + reading, start + reading + len(nodes)
-        if end > len(self.positions):
-            self._grow(max(end, self._expected, 2 * len(self.positions) - shared))
-        self.positions[start:end] = [*range(start, first_node), *(shared + node.depth for node in nodes)]
-        self.slots.update(zip(nodes, range(first_node, end), strict=True))
-        tokens = [*self._prompt[start:first_node], *(node.token if node.depth else self._prompt[-1] for node in nodes)]
-        lineages = self._trace(nodes)
+    def slot(self, node: Node) -> Slots:
+        return self._paths[node][-SLOT:]
 
-        # In a large cache, most slots belong to other branches, and skipping them is worth a copy.
-        columns = None
-        if nodes and end > 2 * shared + 256:
-            used = np.zeros(end, np.bool_)
-            used[:shared] = used[np.concatenate(lineages)] = True
-            if 3 * np.count_nonzero(used) < end:
-                columns = np.flatnonzero(used)
-                lineages = [columns.searchsorted(lineage) for lineage in lineages]
-        mask = np.full((len(tokens), end if columns is None else len(columns)), -np.inf, np.float32)
-        for row in range(reading):
-            mask[row, : start + row + 1] = 0
-        mask[reading:, :shared] = 0
-        for row, lineage in enumerate(lineages, reading):
-            mask[row, lineage] = 0
-        return Chunk(self, tokens, columns, mask)
-
-    def keep_only(self, path: list[Node]) -> None:
-        kept, moved = [self.slots[node] for node in path], slice(self._shared, self._shared + len(path))
-        with torch.inference_mode():
-            self.keys_values[:, :, moved], self.hidden[moved] = self.keys_values[:, :, kept], self.hidden[kept]
-        self.positions[moved] = self.positions[kept]
-        self.slots = {node: slot for slot, node in enumerate(path, self._shared)}
-        self.size, self._lineages = moved.stop, {}
-
-    def _trace(self, nodes: list[Node]) -> list[Slots]:
-        """Each node's slot and those of its ancestors."""
-        known = self._lineages
+    def plan(self, prefill: int, nodes: Sequence[Node], new_slots: Iterator[Slots]) -> Chunk:
+        """For `prefill` more tokens of the prompt, and then `nodes`, parents first. Nothing changes until `add`."""
+        start, own, read = len(self._read) // SLOT, [], b""
+        for _ in range(prefill):
+            read += next(new_slots)
+            own.append(read)
+        planned: dict[Node, Slots] = {}
         for node in nodes:
-            known.pop(node, None)  # It may have had another slot, in a pass that failed.
-            trail, at = [], node
-            while at.depth >= 0 and at not in known:
-                trail.append(self.slots[at])
-                at = at.parent
-            known[node] = np.array(trail) if at.depth < 0 else np.concatenate((known[at], trail))
-        self._lineages = {node: known[node] for node in nodes} if nodes else known
-        return [known[node] for node in nodes]
+            above = (planned.get(node.parent) or self._paths[node.parent]) if node.depth else read
+            planned[node] = above + next(new_slots)
+        tokens = [*self.prompt[start : start + prefill], *[n.token if n.depth else self.prompt[-1] for n in nodes]]
+        return Chunk(tokens, nodes, self.source, self._read, [*own, *planned.values()])
 
-    def _grow(self, capacity: int) -> None:
-        layers, heads, _, head_size = self.keys_values.shape
-        keys_values = self.keys_values.new_empty(layers, heads, capacity, head_size)
-        hidden = self.hidden.new_empty(capacity, self.hidden.shape[1])
-        keys_values[:, :, : self.size], hidden[: self.size] = (
-            self.keys_values[:, :, : self.size],
-            self.hidden[: self.size],
-        )
-        self.keys_values, self.hidden, self.positions = keys_values, hidden, np.resize(self.positions, capacity)
+    def add(self, chunk: Chunk) -> None:
+        """Call this once the chunk's pass has succeeded."""
+        prefill = len(chunk.tokens) - len(chunk.nodes)
+        self._read += chunk.own[prefill - 1] if prefill else b""
+        for node, path in zip(chunk.nodes, chunk.own[prefill:], strict=True):
+            self._paths[node] = path[prefill * SLOT :]
+
+    def keep_only(self, path: Sequence[Node]) -> None:
+        kept = {node: self._paths.pop(node) for node in path}
+        self._cache.free(b"".join(map(self.slot, self._paths)))
+        self._paths = kept
+
+    def close(self) -> None:
+        if held := self.source + self._read + b"".join(map(self.slot, self._paths)):
+            self._cache.free(held)
+        self.source, self._read, self._paths = b"", b"", {}

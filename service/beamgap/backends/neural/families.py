@@ -1,4 +1,4 @@
-"""Where GPT-2, Llama, T5 and BART keep the parts of a `Stack`. Each function consumes the model's weights."""
+"""Where each family of models keeps the parts of a `Stack`. Each function consumes the model's weights."""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,6 +13,8 @@ from beamgap.backends.neural.cache import Shape
 from beamgap.backends.neural.linear import Layer, Packer
 from beamgap.backends.neural.stack import Block, Stack, Sublayer
 
+Embed = Callable[[Tensor, Tensor], Tensor]
+
 
 def gpt2(model: Any, packer: Packer) -> Stack:
     body, config, take = model.transformer, model.config, packer.take
@@ -26,8 +28,7 @@ def gpt2(model: Any, packer: Packer) -> Stack:
     ]
     words, places = packer.embedding(body.wte), packer.embedding(body.wpe)
     return Stack(
-        Shape(len(blocks), config.n_head, config.n_embd // config.n_head, config.n_embd),
-        config.n_head,
+        Shape(len(blocks), config.n_head, config.n_head, config.n_embd // config.n_head, config.n_embd),
         lambda tokens, positions: words(tokens) + places(positions),
         blocks,
         _activation(config.activation_function),
@@ -57,8 +58,7 @@ def llama(model: Any, packer: Packer) -> Stack:
     speeds = body.rotary_emb.inv_freq.to(packer.device)
     radius = torch.tensor(float(body.rotary_emb.attention_scaling), device=packer.device)
     return Stack(
-        Shape(len(blocks), config.num_key_value_heads, size, config.hidden_size),
-        config.num_attention_heads,
+        Shape(len(blocks), config.num_attention_heads, config.num_key_value_heads, size, config.hidden_size),
         lambda tokens, _: words(tokens),
         blocks,
         _gated(_activation(config.hidden_act)),
@@ -68,72 +68,106 @@ def llama(model: Any, packer: Packer) -> Stack:
 
 
 def t5(model: Any, packer: Packer) -> Stack:
-    body, config, take = model.decoder, model.config, packer.take
-    blocks = []
-    far = config.relative_attention_max_distance
-    by_distance = body.block[0].layer[0].SelfAttention.compute_bias(1, far + 1, past_seen_tokens=far)[0, :, 0].flip(1)
-    for first, second, third in (block.layer for block in body.block):
-        own, cross, mlp = first.SelfAttention, second.EncDecAttention, third.DenseReluDense
+    """And Flan-T5, mT5 and ByT5."""
+    config, take, words = model.config, packer.take, packer.embedding(model.decoder.embed_tokens)
+    activation, far = _activation(config.dense_act_fn), config.relative_attention_max_distance
+
+    def block(first: Any, *others: Any) -> Block:
+        own, mlp = first.SelfAttention, others[-1].DenseReluDense
         up = take(mlp.wi_0, mlp.wi_1) if config.is_gated_act else take(mlp.wi)
-        blocks.append(
-            Block(
-                Sublayer(_rms_norm(first.layer_norm, packer), take(own.q, own.k, own.v), take(own.o)),
-                Sublayer(_rms_norm(third.layer_norm, packer), up, take(mlp.wo)),
-                1.0,
-                Sublayer(_rms_norm(second.layer_norm, packer), take(cross.q), take(cross.o)),
-                take(cross.k, cross.v),
-            )
+        down = packer.take_after(config.dense_act_fn, mlp.wo)
+        made = Block(
+            Sublayer(_rms_norm(first.layer_norm, packer), take(own.q, own.k, own.v), take(own.o)),
+            Sublayer(_rms_norm(others[-1].layer_norm, packer), up, down),
+            1.0,
         )
-    words, activation = packer.embedding(body.embed_tokens), _activation(config.dense_act_fn)
-    return Stack(
-        Shape(len(blocks), config.num_heads, config.d_kv, config.d_model),
-        config.num_heads,
-        lambda tokens, _: words(tokens),
-        blocks,
-        _gated(activation) if config.is_gated_act else activation,
-        _rms_norm(body.final_layer_norm, packer, config.d_model**-0.5 if config.scale_decoder_outputs else 1.0),
-        by_distance=by_distance.to(packer.device),
-        encoder=_encoder(model.encoder, words, packer),
-    )
+        if cross := getattr(others[0], "EncDecAttention", None):
+            made.cross = Sublayer(_rms_norm(others[0].layer_norm, packer), take(cross.q), take(cross.o))
+            made.cross_keys_values = take(cross.k, cross.v)
+        return made
+
+    def stack(body: Any, scale: float) -> Stack:
+        bias = body.block[0].layer[0].SelfAttention.compute_bias(1, 2 * far + 1, past_seen_tokens=far)[0, :, 0]
+        return Stack(
+            Shape(len(body.block), config.num_heads, config.num_heads, config.d_kv, config.d_model),
+            lambda tokens, _: words(tokens),
+            [block(*each.layer) for each in body.block],
+            _gated(activation) if config.is_gated_act else activation,
+            _rms_norm(body.final_layer_norm, packer, scale),
+            by_distance=(bias[:, : far + 1].flip(1) if body.is_decoder else bias).to(packer.device),
+        )
+
+    decoder = stack(model.decoder, config.d_model**-0.5 if getattr(config, "scale_decoder_outputs", False) else 1.0)
+    decoder.encoder = stack(model.encoder, 1.0)
+    return decoder
 
 
 def bart(model: Any, packer: Packer) -> Stack:
-    body, config, take = model.model.decoder, model.config, packer.take
-    table, scale = packer.embedding(body.embed_tokens), body.embed_tokens.embed_scale
-    places, offset = packer.embedding(body.embed_positions), body.embed_positions.offset
-    norm, blocks = _layer_norm(body.layernorm_embedding, packer), []
-    for block in body.layers:
-        own, cross = block.self_attn, block.encoder_attn
+    """And the many that copy its layers. They differ in their embeddings, and in which norms they have."""
+    config, take, body = model.config, packer.take, model.model
+
+    def block(layer: Any) -> Block:
+        own = layer.self_attn
         into = take(own.q_proj, own.k_proj, own.v_proj)
-        blocks.append(
-            Block(
-                Sublayer(_layer_norm(block.self_attn_layer_norm, packer), into, take(own.out_proj)),
-                Sublayer(_layer_norm(block.final_layer_norm, packer), take(block.fc1), take(block.fc2)),
-                own.scaling,
-                Sublayer(_layer_norm(block.encoder_attn_layer_norm, packer), take(cross.q_proj), take(cross.out_proj)),
-                take(cross.k_proj, cross.v_proj),
-            )
+        down = packer.take_after(config.activation_function, layer.fc2)
+        made = Block(
+            Sublayer(_layer_norm(layer.self_attn_layer_norm, packer), into, take(own.out_proj)),
+            Sublayer(_layer_norm(layer.final_layer_norm, packer), take(layer.fc1), down),
+            own.scaling,
         )
-    heads = config.decoder_attention_heads
-    return Stack(
-        Shape(len(blocks), heads, config.d_model // heads, config.d_model),
-        heads,
-        lambda tokens, positions: norm(table(tokens) * scale + places(positions + offset)),
-        blocks,
-        _activation(config.activation_function),
-        encoder=_encoder(model.model.encoder, lambda tokens: table(tokens) * scale, packer),
-    )
+        if cross := getattr(layer, "encoder_attn", None):
+            norm = _layer_norm(layer.encoder_attn_layer_norm, packer)
+            made.cross = Sublayer(norm, take(cross.q_proj), take(cross.out_proj))
+            made.cross_keys_values = take(cross.k_proj, cross.v_proj)
+        return made
+
+    def stack(side: Any, heads: int, embed: Embed) -> Stack:
+        return Stack(
+            Shape(len(side.layers), heads, heads, config.d_model // heads, config.d_model),
+            embed,
+            [block(layer) for layer in side.layers],
+            _activation(config.activation_function),
+            _layer_norm(side.layer_norm, packer) if hasattr(side, "layer_norm") else None,
+        )
+
+    decoder = stack(body.decoder, config.decoder_attention_heads, _embed_text(body.decoder, packer))
+    embed = _embed_speech if config.model_type == "whisper" else _embed_text
+    decoder.encoder = stack(body.encoder, config.encoder_attention_heads, embed(body.encoder, packer))
+    return decoder
 
 
-FAMILIES: dict[str, Callable[[Any, Packer], Stack]] = {"gpt2": gpt2, "llama": llama, "t5": t5, "bart": bart}
+FAMILIES: dict[str, Callable[[Any, Packer], Stack]] = {
+    "gpt2": gpt2,
+    "llama": llama,
+    **dict.fromkeys(["t5", "mt5"], t5),
+    **dict.fromkeys(["bart", "mbart", "marian", "m2m_100", "pegasus", "whisper"], bart),
+}
 
 
-def _encoder(encoder: Any, words: Layer, packer: Packer) -> Any:
-    """It runs once a request, so transformers' own module will do, with packed weights."""
-    del encoder.embed_tokens
-    encoder.embed_tokens = words
-    packer.swap(encoder)
-    return encoder
+def _embed_text(side: Any, packer: Packer) -> Embed:
+    words, offset = packer.embedding(side.embed_tokens), getattr(side.embed_positions, "offset", 0)
+    scale = getattr(side.embed_tokens, "embed_scale", None) or side.embed_scale
+    norm = _layer_norm(side.layernorm_embedding, packer) if hasattr(side, "layernorm_embedding") else None
+    pad = side.padding_idx if side.config.model_type == "m2m_100" else None  # There it has no position.
+    places = (side.embed_positions.weight if pad is None else side.embed_positions.weights).detach().to(packer.device)
+
+    def embed(tokens: Tensor, positions: Tensor) -> Tensor:
+        positions = positions + offset if pad is None else torch.where(tokens == pad, pad, positions + pad + 1)
+        x = places[positions].add_(words(tokens), alpha=scale)
+        return norm(x) if norm else x
+
+    return embed
+
+
+def _embed_speech(side: Any, packer: Packer) -> Embed:
+    first, second, places = (part.to(packer.device) for part in (side.conv1, side.conv2, side.embed_positions))
+
+    def embed(spectrograms: Tensor, positions: Tensor) -> Tensor:
+        frames = functional.gelu(second(functional.gelu(first(spectrograms))))
+        x: Tensor = places(positions).add_(frames.transpose(1, 2).flatten(0, 1))
+        return x
+
+    return embed
 
 
 def _layer_norm(module: Any, packer: Packer) -> Layer:
@@ -153,6 +187,8 @@ def _rms_norm(module: Any, packer: Packer, scale: float = 1.0) -> Layer:
 def _activation(name: str) -> Layer:
     if name == "gelu_new":  # transformers spells this one out in eight calls.
         return partial(functional.gelu, approximate="tanh")
+    if name == "relu":
+        return torch.relu_
     activation: Layer = ACT2FN[name].forward
     return activation
 

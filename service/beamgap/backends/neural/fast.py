@@ -1,15 +1,16 @@
 """The fast path: the prompt runs once, each prefix costs one token, and requests share their passes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from beamgap.backends import dense
-from beamgap.backends.base import Batched, Prompt, Share
-from beamgap.backends.neural.batch import Batch
-from beamgap.backends.neural.cache import Chunk, KVCache
+from beamgap.backends.base import Batched, Share
+from beamgap.backends.neural.batch import DecoderBatch, EncoderBatch, as_index
+from beamgap.backends.neural.cache import SLOT, KVCache, RequestCache, Slots
 from beamgap.backends.neural.families import FAMILIES
 from beamgap.backends.neural.generic import GenericDecoder
 from beamgap.backends.neural.head import Head
@@ -17,15 +18,45 @@ from beamgap.backends.neural.hub import HubModel
 from beamgap.backends.neural.linear import Packer
 from beamgap.backends.neural.stack import Network
 from beamgap.backends.neural.tokenizer import HubTokenizer
-from beamgap.search.node import Node
-from beamgap.search.rows import Page, Query
+from beamgap.backends.text import Inputs
+from beamgap.search.node import Entry, Node
+from beamgap.search.rows import Page
 from beamgap.search.yields import Ledger
 
-_ENCODED_PER_PASS = 128  # Tokens of sources after which other sources wait for the next pass.
+_ENCODED_PER_PASS = 512  # Tokens of sources after which other sources wait for the next pass.
+_SAMPLE_TOKENS = 64
+
+
+class FastRows(Batched):
+    def __init__(self, model: "FastModel", inputs: Inputs, expected_nodes: int) -> None:
+        self.evaluator = model
+        self.inputs = inputs
+        self.cache = RequestCache(model.cache, inputs.history)
+        self.unencoded = model.source_length(inputs)
+        self.expected_slots = self.unencoded + len(inputs.history) + expected_nodes
+        slot_bytes = model.cache.shape.slot_bytes
+        path_bytes = SLOT * min(model.context, expected_nodes) // 2
+        self.footprint = dense.FOOTPRINT._replace(row=dense.FOOTPRINT.row + slot_bytes + path_bytes)
+        self.prompt_bytes = slot_bytes * (self.unencoded + len(inputs.history))
+
+    @property
+    def unread(self) -> int:
+        return self.unencoded + self.cache.unread
+
+    def keep_only(self, path: list[Node]) -> None:
+        self.cache.keep_only(path)
+
+    def close(self) -> None:
+        self.cache.close()
 
 
 class FastModel(HubModel):
+    path = "fast"
     may_hang = False
+
+    @property
+    def is_peaked(self) -> bool:
+        return self.traits.has_encoder
 
     @torch.inference_mode()
     def __init__(self, model: Any, tokenizer: HubTokenizer, packer: Packer) -> None:
@@ -34,75 +65,100 @@ class FastModel(HubModel):
         rope = getattr(model.config, "rope_parameters", None) or {}
         if rope.get("rope_type") in ("dynamic", "longrope"):
             raise NotImplementedError("its rotary angles change with the length of the text")
-        self.device = packer.device
-        self.batch_size = 128 if self.device.type == "cpu" else 1024
+        self._packer = packer
+        self.batch_size = 128 if packer.device.type == "cpu" else 1024
         output = model.get_output_embeddings()
         weight, bias = output.weight.detach(), getattr(model, "final_logits_bias", output.bias)
+        if self.is_peaked and packer.packs and packer.precision != "int8":
+            packer.tables[output.weight] = (
+                weight  # Its screen needs it in float32, so embeddings that share it may too.
+            )
         self.network: Network = FAMILIES.get(model.config.model_type, GenericDecoder)(model, packer)
+        self.cache = KVCache(self.network.shape, packer.device)
+        bias = None if bias is None else bias.detach().flatten()
+        self.head = Head(weight, bias, self._sample_states(), packer, self.is_peaked)
 
-        tokens = [(262 + 37 * n) % len(weight) for n in range(min(64, self.context - 1))]
-        sample: Any = self.open(Prompt(token_ids=tokens)).open_rows(1, Ledger())
-        sample.encode()
-        states = self._forward([sample.cache.plan(sample.cache.unread, [Node.root()])])
-        self._head = Head(weight, None if bias is None else bias.detach().flatten(), states, packer)
+    def open_rows(self, inputs: Inputs, expected_nodes: int, ledger: Ledger) -> Batched:
+        return FastRows(self, inputs, expected_nodes)
 
-    def open_rows(self, source: Sequence[int], history: Sequence[int], expected_nodes: int, ledger: Ledger) -> Batched:
-        return FastRows(self, source, history, expected_nodes)
+    def source_length(self, inputs: Inputs) -> int:
+        return len(inputs.source)
+
+    def encoder_inputs(self, inputs: list[Inputs]) -> Tensor:
+        return torch.tensor([token for each in inputs for token in each.source])
 
     @torch.inference_mode()
     def evaluate(self, shares: Sequence[Share]) -> list[list[Page]]:
-        chunks: list[Chunk] = []
-        served: list[tuple[KVCache, Sequence[Query]]] = []
-        encoded = 0
-        for rows, prefill, queries in shares:
-            if rows.unencoded and encoded >= _ENCODED_PER_PASS:
-                served.append((rows.cache, ()))
-                continue
-            encoded += rows.encode()
-            cache = rows.cache
-            prefill = min(prefill, cache.unread)
-            # A row that was asked for before needs only the output layer again.
-            if (fresh := [query.node for query in queries if not cache.holds(query.node)]) or prefill:
-                chunks.append(cache.plan(prefill, fresh))
-            served.append((cache, queries))
-        if chunks:
-            self._forward(chunks)
-        states = [cache.hidden[[cache.slots[query.node] for query in queries]] for cache, queries in served if queries]
-        asked = [query for _, queries in served for query in queries]
-        pages = iter(self._head.pages(asked, torch.cat(states), self.first_token) if asked else ())
-        return [[next(pages) for _ in queries] for _, queries in served]
+        new: list[FastRows] = []
+        for share in shares:
+            if share.source.unencoded and sum(rows.unencoded for rows in new) < _ENCODED_PER_PASS:
+                new.append(share.source)
+        if new:
+            self.encode(new)
+        shares = [Share(share.source, 0, ()) if share.source.unencoded else share for share in shares]
+        self.decode([(rows, prefill, [query.node for query in queries]) for rows, prefill, queries in shares])
 
-    def _forward(self, chunks: list[Chunk]) -> Tensor:
-        batch = Batch(chunks, self.device)
-        hidden = self.network(batch)
-        for (cache, tokens, _, _), states in zip(chunks, hidden.split_with_sizes(batch.sizes), strict=True):
-            cache.hidden[cache.size : cache.size + len(tokens)] = states
-            cache.size += len(tokens)
-        return hidden
+        asked = [(rows, query) for rows, _, queries in shares for query in queries]
+        forced = [dense.forced_page(query, rows.inputs.first_token) for rows, query in asked]
+        asked = [pair for pair, page in zip(asked, forced, strict=True) if page is None]
+        hidden = self.hidden(b"".join([rows.cache.slot(query.node) for rows, query in asked]))
+        wanted = [(query, self.suppressed.after(query, rows.inputs.first_token)) for rows, query in asked]
+        computed = iter(self.head.pages(wanted, hidden, self.suppressed.renormalises))
+        pages = (page or next(computed) for page in forced)
+        return [[next(pages) for _ in share.queries] for share in shares]
 
+    def encode(self, requests: list[FastRows]) -> None:
+        """Run the encoder, and store the keys and values that the decoder reads from it."""
+        sizes = [rows.unencoded for rows in requests]
+        batch = EncoderBatch(self.encoder_inputs([rows.inputs for rows in requests]), sizes, self._packer)
+        with self._new_slots(sum(sizes), requests) as slots:
+            index = as_index(slots, self.cache.device)
+            for stored, keys_values in zip(self.cache.layers, self.network.encode(batch), strict=True):
+                stored.index_copy_(1, index, keys_values)
+        for rows, size in zip(requests, sizes, strict=True):
+            rows.cache.source, slots, rows.unencoded = slots[: size * SLOT], slots[size * SLOT :], 0
 
-class FastRows(Batched):
-    def __init__(self, model: FastModel, source: Sequence[int], history: Sequence[int], expected_nodes: int) -> None:
-        self.evaluator = self._model = model
-        self.cache = KVCache(model.network.shape, history, expected_nodes, model.device)
-        self.unencoded = source
-        slot_bytes = model.network.shape.slot_bytes
-        self.footprint = dense.FOOTPRINT._replace(row=dense.FOOTPRINT.row + slot_bytes)
-        self.prompt_bytes = slot_bytes * (len(source) + len(history))
+    def decode(self, work: list[tuple[FastRows, int, list[Node]]]) -> None:
+        """For each request, run the decoder on so many more tokens of its prompt, and on those nodes that are new."""
+        work = [
+            (rows, min(prefill, rows.cache.unread), [node for node in nodes if not rows.cache.holds(node)])
+            for rows, prefill, nodes in work
+        ]
+        if not (work := [each for each in work if each[1] or each[2]]):
+            return
+        requests = [rows for rows, _, _ in work]
+        with self._new_slots(sum(prefill + len(nodes) for _, prefill, nodes in work), requests) as slots:
+            each_slot = (slots[at : at + SLOT] for at in range(0, len(slots), SLOT))
+            chunks = [rows.cache.plan(prefill, nodes, each_slot) for rows, prefill, nodes in work]
+            batch = DecoderBatch(chunks, slots, self.cache)
+            self.cache.hidden.index_copy_(0, batch.slots, self.network(batch))
+        for rows, chunk in zip(requests, chunks, strict=True):
+            rows.cache.add(chunk)
 
-    @property
-    def unread(self) -> int:
-        return len(self.unencoded) + self.cache.unread
+    def hidden(self, slots: Slots) -> Tensor:
+        return self.cache.hidden.index_select(0, as_index(slots, self.cache.device))
 
-    def encode(self) -> int:
-        """Run the encoder, if that is still to do. Returns the tokens that it read."""
-        if count := len(self.unencoded):
-            self.cache.source = self._model.network.encode(torch.tensor(self.unencoded, device=self._model.device))
-            self.unencoded = ()
-        return count
+    @contextmanager
+    def _new_slots(self, count: int, requests: list[FastRows]) -> Iterator[Slots]:
+        slots = self.cache.take(count, sum(rows.expected_slots for rows in requests))
+        try:
+            yield slots
+        except BaseException:
+            self.cache.free(slots)
+            raise
 
-    def keep_only(self, path: list[Node]) -> None:
-        self.cache.keep_only(path)
+    def sample_inputs(self, tokens: list[int]) -> Inputs:
+        """Any inputs that the model can read, to try it out."""
+        return Inputs(tokens, [self.decoder_start]) if self.traits.has_encoder else Inputs((), tokens)
 
-    def close(self) -> None:
-        del self.cache
+    def _sample_states(self) -> Tensor:
+        """Hidden states over arbitrary tokens, which show the output layer what it will be given."""
+        size = min(len(self.tokenizer.spelling.names), len(self.tokenizer.prompt_spelling.names))
+        tokens, nodes = [(262 + 37 * n) % size for n in range(min(_SAMPLE_TOKENS, self.context - 8))], [Node.root()]
+        for token in tokens:
+            nodes.append(Node(nodes[-1], Entry(token, 0.0, 0.0)))
+        with closing(FastRows(self, self.sample_inputs(tokens if self.traits.has_encoder else tokens[:1]), 0)) as rows:
+            if rows.unencoded:
+                self.encode([rows])
+            self.decode([(rows, rows.unread, nodes)])
+            return self.hidden(b"".join(map(rows.cache.slot, nodes)))

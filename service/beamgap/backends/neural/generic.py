@@ -1,5 +1,6 @@
 """Any other decoder-only model: transformers' own modules, with our attention and packed weights."""
 
+from collections.abc import Iterator
 from contextvars import ContextVar
 from functools import cache
 from typing import Any
@@ -8,11 +9,11 @@ import torch
 from torch import Tensor
 from transformers import AttentionInterface
 
-from beamgap.backends.neural.batch import Batch
+from beamgap.backends.neural.batch import DecoderBatch, EncoderBatch
 from beamgap.backends.neural.cache import Shape
 from beamgap.backends.neural.linear import Packer
 
-_batch: ContextVar[Batch] = ContextVar("batch")
+_batch: ContextVar[DecoderBatch] = ContextVar("batch")
 
 
 class GenericDecoder:
@@ -25,6 +26,7 @@ class GenericDecoder:
         heads = config.num_attention_heads
         self.shape = Shape(
             config.num_hidden_layers,
+            heads,
             getattr(config, "num_key_value_heads", None) or heads,
             getattr(config, "head_dim", None) or config.hidden_size // heads,
             model.get_output_embeddings().in_features,
@@ -34,16 +36,16 @@ class GenericDecoder:
         self._body = model.base_model
         packer.swap(self._body)
 
-    def __call__(self, batch: Batch) -> Tensor:
+    def __call__(self, batch: DecoderBatch) -> Tensor:
         previous = _batch.set(batch)
         try:
-            output = self._body(input_ids=batch.tokens[None], position_ids=batch.positions[None], use_cache=False)
+            output = self._body(input_ids=batch.inputs[None], position_ids=batch.positions[None], use_cache=False)
         finally:
             _batch.reset(previous)
         hidden: Tensor = output.last_hidden_state[0]
         return hidden
 
-    def encode(self, source: Tensor) -> list[tuple[Tensor, Tensor]]:
+    def encode(self, batch: EncoderBatch) -> Iterator[Tensor]:
         raise NotImplementedError("it has no encoder")
 
 
@@ -55,7 +57,8 @@ def _attend(module: Any, query: Tensor, key: Tensor, value: Tensor, mask: Any, *
     if "sliding_window" not in options and getattr(module.config, "sliding_window", None):
         raise NotImplementedError("its attention has a window that only its mask knows")
     bias = _band(window, query.device) if window else None
-    output = _batch.get().attend(module.layer_idx, query, torch.cat((key, value), 1), options.get("scaling"), bias)
+    scale = options.get("scaling") or query.shape[3] ** -0.5
+    output = _batch.get().attend(module.layer_idx, query[0], torch.cat((key[0], value[0])), scale, bias)
     return output.view(1, len(output), query.shape[1], -1), None
 
 

@@ -1,93 +1,97 @@
-"""The output layer: from hidden states to the entries of rows."""
+"""The output layer: from hidden states to pages of rows. Only those few entries ever leave the model's device."""
 
 from collections.abc import Sequence
+from functools import partial
+from math import inf
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from beamgap import heap
 from beamgap.backends import dense
+from beamgap.backends.neural import int8
 from beamgap.backends.neural.linear import Layer, Packer
-from beamgap.search.rows import Page, Query
+from beamgap.backends.neural.screen import Estimate, Rounded, Screen
+from beamgap.backends.neural.top import top_k
+from beamgap.search.rows import Page, Query, Tokens
 
-_DIRECTIONS = 32
-_PARTS = 8  # Packing needs a copy, and one of the whole layer would set the process's peak memory.
-_RESCORED = 32
-_MARGIN = 8
-_ROUGH_ROWS = 32  # With more, arithmetic takes longer than reading the weights, and 16 bits gain nothing.
-_ROUGH_DEPTH = 64  # The unlikely tokens' errors move a normaliser by a few 1e-6, and that adds up with length.
+Wanted = tuple[Query, Tokens]
+"""A query, and the tokens that the checkpoint suppresses in its row."""
+
+_SHORT_PAGE = 48
+_LARGE_VOCABULARY = 1024
+_MANY_ROWS = 24
+_MOST_SCREENED_DEPTH = 64  # A sequence adds up its tokens' errors, and the sum must stay well within 1e-3.
+_IN_8_BITS = partial(int8.layer, aligns=True)
 
 
 class Head:
-    """Reading this layer is a third of a small model's step, so it is read in 16 bits where that is faster.
-
-    If 16 bits change the weights, that rough layer only picks out the likely tokens, which are then scored in
-    float32.
-    """
-
-    def __init__(self, weight: Tensor, bias: Tensor | None, samples: Tensor, packer: Packer) -> None:
-        """`samples` are some hidden states."""
-        self._rough: Layer | None = None
-        if not packer.packs or packer.halves(weight) or len(weight) < 32 * _RESCORED:
-            self._layer = packer.layer(weight, bias)
-            return
-        self._weight, self._bias = weight, torch.zeros(len(weight)) if bias is None else bias
-        self._layer = packer.unpacked(weight, bias)
-        # Hidden states are largest along a few directions. Extra inputs put back what rounding takes there,
-        # scaled so that it does not vanish in 16 bits.
-        directions = torch.linalg.svd(samples, full_matrices=False).Vh[:_DIRECTIONS].T
-        parts = []
-        for part, offset in zip(weight.chunk(_PARTS), self._bias.chunk(_PARTS), strict=True):
-            heap.trim()
-            lost = torch.cat([(rows - rows.half()) @ directions for rows in part.split(1024)])
-            parts.append(packer.layer(torch.cat([part, lost * 256], 1), offset, half=True))
-
-        def rough(hidden: Tensor) -> Tensor:
-            inputs = torch.cat([hidden, hidden @ directions / 256], 1)
-            return torch.cat([part(inputs) for part in parts], 1)
-
-        self._rough = rough
-
-    def pages(self, queries: Sequence[Query], hidden: Tensor, first_token: int | None) -> list[Page]:
-        rough = (
-            len(queries) <= _ROUGH_ROWS and all(query.node.depth < _ROUGH_DEPTH for query in queries) and self._rough
-        )
-        if rough:
-            logits = rough(hidden)
-            likely = logits.topk(_RESCORED, sorted=False).indices
-            logits.scatter_(1, likely, self._rescore(hidden, likely))
+    def __init__(self, weight: Tensor, bias: Tensor | None, samples: Tensor, packer: Packer, is_peaked: bool) -> None:
+        """`samples` are some hidden states. `is_peaked` says that few tokens are likely, as in a translation."""
+        self._screen: Screen | None = None
+        self._fewest_screened = 0
+        self._is_finite = bias is None or bool(bias.isfinite().all())
+        self.logits: Layer
+        if packer.precision == "int8":
+            self.logits = Rounded(weight, bias, samples, int8.layer)
+        elif not packer.packs or len(weight) < _LARGE_VOCABULARY:
+            self.logits = packer.layer(weight, bias)
+        elif packer.fits_16_bits(
+            weight
+        ):  # A few rows take as long as reading the weights, and those are small already.
+            self.logits = packer.layer(weight, bias)
+            if is_peaked:
+                self._screen, self._fewest_screened = Screen(weight, bias, samples, _IN_8_BITS), _MANY_ROWS
         else:
-            logits = self._layer(hidden)
-        logprobs = logits.log_softmax(-1).cpu().numpy()
-        dense.check(logprobs[:, 0])  # One NaN spreads to the whole row.
+            self.logits = packer.unpacked(weight, bias)
+            self._screen = Screen(weight, bias, samples, _IN_8_BITS if is_peaked else packer.float16_in_parts)
+
+    def pages(self, wanted: Sequence[Wanted], hidden: Tensor, renormalises: bool) -> list[Page]:
+        pages: dict[int, Page] = {}
+
+        def compute(places: list[int], screen: Screen | None) -> None:
+            # Rows that go together get pages as long as the longest, so the long ones go apart.
+            for is_long in (False, True):
+                if group := [place for place in places if (wanted[place][0].count > _SHORT_PAGE) == is_long]:
+                    states = hidden if len(group) == len(wanted) else hidden[group]
+                    found = self._pages([wanted[place] for place in group], states, renormalises, screen)
+                    pages.update(zip(group, found, strict=True))
+
+        shallow = [place for place, (query, _) in enumerate(wanted) if query.node.depth < _MOST_SCREENED_DEPTH]
+        if self._screen and len(shallow) >= self._fewest_screened:
+            compute(shallow, self._screen)
+        # A screen's page is empty if it could not be sure of a single entry.
+        compute([place for place in range(len(wanted)) if place not in pages or not pages[place].entries], None)
+        return [pages[place] for place in range(len(wanted))]
+
+    def _pages(self, wanted: list[Wanted], hidden: Tensor, renormalises: bool, screen: Screen | None) -> list[Page]:
+        queries = [query for query, _ in wanted]
+        estimate = screen and Estimate(screen, queries, hidden)
+        logits = estimate.logits if estimate else self.logits(hidden)
+        rows: Any = logits.numpy() if logits.is_cpu else logits  # NumPy's small operations are several times quicker.
+        if renormalises:
+            for row, (_, suppressed) in zip(rows, wanted, strict=True):
+                row[suppressed] = -inf
+        if estimate:
+            estimate.normalise()
+        else:
+            torch.log_softmax(logits, 1, out=logits)
+        dense.check(rows[:, 0])  # One NaN spreads to the whole row.
+
+        totals = [self._restrict(query, row, suppressed) for row, (query, suppressed) in zip(rows, wanted, strict=True)]
+        count = min(max(query.count for query in queries), logits.shape[1])
+        objectives, tokens = estimate.best(count) if estimate else top_k(logits, count)
+        order = np.arange(len(rows))[:, None], np.lexsort((tokens, -objectives))
+        sizes = np.minimum((objectives > -inf).sum(1), [query.count for query in queries])
+        best = zip(queries, tokens[order].tolist(), objectives[order].tolist(), sizes.tolist(), totals, strict=True)
         return [
-            self._rough_page(query, scores, logits[index], hidden[index], likely[index])
-            if rough and (query.node.depth or first_token is None)
-            else dense.page(query, scores, first_token)
-            for index, (query, scores) in enumerate(zip(queries, logprobs, strict=True))
+            Page(dense.entries(query, ids[:size], values[:size]), total) for query, ids, values, size, total in best
         ]
 
-    def _rough_page(self, query: Query, scores: dense.Floats, logits: Tensor, hidden: Tensor, exact: Tensor) -> Page:
-        """Any token that is wanted beyond the `exact` ones is rescored too, with a few that rank near it."""
-        count, first, end = query.count, int(exact[0]), -1
-        normaliser = float(logits[first]) - float(scores[first])
-        if query.mask and query.mask.catch_all:
-            end, going_on = query.mask.catch_all
-            others = dense.without(scores, going_on)
-            top = torch.from_numpy(others).topk(_RESCORED, sorted=False).indices.numpy()
-            top = top[others[top] > -np.inf]
-            others[top] = self._rescore(hidden[None], torch.from_numpy(top)[None])[0].numpy() - normaliser
-            scores[end] = dense.log_sum(others)
-        tokens, total = dense.best_tokens(query, scores, count + _MARGIN)
-        values = scores[tokens]
-        if not {end, *exact.tolist()}.issuperset(tokens[:count].tolist()):
-            rescored = self._rescore(hidden[None], torch.from_numpy(tokens)[None])[0].numpy() - normaliser
-            values = np.where(tokens == end, values, rescored)
-            order = np.lexsort((tokens, -values))
-            tokens, values = tokens[order], values[order]
-        return Page(dense.entries(tokens[:count].tolist(), values[:count].tolist()), total)
-
-    def _rescore(self, hidden: Tensor, tokens: Tensor) -> Tensor:
-        rows = torch.embedding(self._weight, tokens)
-        return torch.baddbmm(self._bias[tokens][:, :, None], rows, hidden[:, :, None])[:, :, 0]
+    def _restrict(self, query: Query, row: Any, suppressed: Tokens) -> int:
+        """Returns the count of entries in the whole row."""
+        dense.restrict(query, row, suppressed, np.exp if isinstance(row, np.ndarray) else torch.exp)
+        if query.mask is None and self._is_finite:
+            return len(row) - len(suppressed)
+        return len(query.loaded) + int((np if isinstance(row, np.ndarray) else torch).count_nonzero(row > -inf))

@@ -2,21 +2,29 @@
 
 import gc
 import logging
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 
 from beamgap import heap
-from beamgap.backends.base import Prompt, Share
+from beamgap.backends.base import Share
 from beamgap.backends.dense import Floats
+from beamgap.backends.neural import whisper
 from beamgap.backends.neural.checkpoint import Checkpoint
-from beamgap.backends.neural.fast import FastModel
-from beamgap.backends.neural.hub import HubModel, SlowModel, hub_tokenizer
+from beamgap.backends.neural.fast import FastModel, FastRows
+from beamgap.backends.neural.hub import HubModel
 from beamgap.backends.neural.linear import Packer
+from beamgap.backends.neural.module import last_logprobs
+from beamgap.backends.neural.slow import SlowModel
+from beamgap.backends.neural.tokenizer import HubTokenizer
+from beamgap.backends.text import Inputs
 from beamgap.search.node import Entry, Node
-from beamgap.search.rows import Page, Query
-from beamgap.search.yields import Ledger
+from beamgap.search.rows import Query
+from beamgap.settings import Precision
 
 log = logging.getLogger(__name__)
 
@@ -25,40 +33,79 @@ _TEXT = "The bus was about to leave, and a boy ran after it with a bag"
 _PROMPT = 5
 # Its small tree, by places in that text: two passes, with siblings, cousins, and a parent beside its child.
 _PASSES: list[list[tuple[int, ...]]] = [[(), (5,), (7,)], [(7, 8), (5, 6), (5, 8), (5, 6, 7)]]
+_COMPARED = 16  # The likeliest tokens of each row.
 
 
-def load(source: str, device: str = "cpu", precision: str = "float32", threads: int | None = None) -> HubModel:
+def load(
+    source: str,
+    device: str = "cpu",
+    precision: Precision = "float32",
+    threads: int | None = None,
+    revision: str | None = None,
+) -> HubModel:
     if threads:
         torch.set_num_threads(threads)
-    packer = Packer(torch.empty(0, device=device).device, lossy=precision == "float16")
-    checkpoint = Checkpoint(source)
-    tokenizer, model = checkpoint.tokenizer(), checkpoint.model()
-    text = (tokenizer(_TEXT, add_special_tokens=False)["input_ids"] * 9)[:9]
-    vocabulary = hub_tokenizer(model, tokenizer)
-    slow = SlowModel(model, vocabulary)
-    expected = _plain_rows(slow, text)
-    if slow.traits.kind == "causal":
+    packer = Packer(torch.empty(0, device=device).device, precision)
+    if precision == "int8" and not packer.packs:
+        raise ValueError("`--precision int8` needs an x86 processor with AVX2, and `--device cpu`")
+    checkpoint = Checkpoint(source, revision)
+    try:
+        return _load_speech(checkpoint, packer) if checkpoint.is_speech else _load_text(checkpoint, packer, source)
+    finally:
+        _collect()
+
+
+def _load_text(checkpoint: Checkpoint, packer: Packer, name: str) -> HubModel:
+    theirs, model = checkpoint.tokenizer(), checkpoint.model()
+    tokenizer = HubTokenizer(model, theirs)
+    slow = SlowModel(model, tokenizer)
+    text = _ordinary_text(tokenizer)
+    inputs = Inputs(text[:_PROMPT], [slow.decoder_start]) if slow.traits.has_encoder else Inputs((), text[:_PROMPT])
+    expected = _plain_rows(partial(slow.logprobs, inputs=[inputs] * sum(map(len, _PASSES))), inputs, text)
+    if not slow.traits.has_encoder:
         _check_causal(model, text)
     del slow
     try:
-        fast = FastModel(model, vocabulary, packer)
-        _check(fast, text, expected, 0.25 if packer.lossy else 1e-3)
+        return _checked(FastModel(model, tokenizer, packer), inputs, text, expected, packer.tolerance)
     except Exception as error:
-        log.warning("%s runs on the slow path, in float32 and with no cache: %s", source, error)
-    else:
-        return fast
-    finally:
-        del model  # Its weights are packed or spent, and modules hold reference cycles.
-        gc.collect()
-        heap.trim()
-    return SlowModel(Checkpoint(source).model().to(packer.device), vocabulary)
+        log.warning("%s runs on the slow path, in float32 and with no cache: %s", name, error)
+    del model
+    _collect()
+    return SlowModel(checkpoint.model().to(packer.device), tokenizer)
 
 
-def _plain_rows(model: SlowModel, text: list[int]) -> Floats:
-    opened: Any = model.open(Prompt(token_ids=text[:_PROMPT])).open_rows(0, Ledger())
-    prefixes = [[*opened.history, *(text[place] for place in places)] for batch in _PASSES for places in batch]
+def _load_speech(checkpoint: Checkpoint, packer: Packer) -> HubModel:
+    """It has no slow path."""
+    theirs, extractor, model = checkpoint.tokenizer(), checkpoint.feature_extractor(), checkpoint.model()
+    tokenizer = whisper.WhisperTokenizer(model, theirs)
+    inputs, text = whisper.sample_inputs(model.generation_config.decoder_start_token_id), _ordinary_text(tokenizer)
+
+    def logprobs(prefixes: list[list[int]]) -> Floats:
+        states = model.get_encoder()(whisper.spectrograms(extractor, [inputs]))[0]
+
+        def forward(ids: torch.Tensor, _: object) -> Any:
+            return model(encoder_outputs=(states.expand(len(ids), -1, -1),), decoder_input_ids=ids, use_cache=False)
+
+        return last_logprobs(forward, prefixes, [()] * len(prefixes), model.device)
+
+    expected = _plain_rows(logprobs, inputs, text)
+    return _checked(whisper.WhisperModel(model, tokenizer, packer, extractor), inputs, text, expected, packer.tolerance)
+
+
+def _collect() -> None:
+    """transformers' weights are packed or spent by now, but its modules hold reference cycles."""
+    gc.collect()
+    heap.trim()
+
+
+def _ordinary_text(tokenizer: HubTokenizer) -> list[int]:
+    size = min(len(tokenizer.spelling.names), len(tokenizer.prompt_spelling.names))
+    return [token % size for token in tokenizer.for_prompts(_TEXT, add_special_tokens=False)["input_ids"] * 9][:9]
+
+
+def _plain_rows(logprobs: Callable[[list[list[int]]], Floats], inputs: Inputs, text: list[int]) -> Floats:
     try:
-        rows = model.logprobs(prefixes, [opened.source] * len(prefixes))
+        rows = logprobs([[*inputs.history, *(text[at] for at in places)] for batch in _PASSES for places in batch])
     except Exception as error:
         raise ValueError(f"its first forward pass raised {type(error).__name__}: {error}") from error
     if np.isnan(rows).any():
@@ -75,16 +122,19 @@ def _check_causal(model: Any, text: list[int]) -> None:
         raise ValueError(f"a {model.config.model_type} model reads ahead, so it cannot generate from left to right")
 
 
-def _check(model: FastModel, text: list[int], expected: Floats, tolerance: float) -> None:
-    rows: Any = model.open(Prompt(token_ids=text[:_PROMPT])).open_rows(8, Ledger())
+@torch.inference_mode()
+def _checked(model: FastModel, inputs: Inputs, text: list[int], expected: Floats, tolerance: float) -> FastModel:
     nodes: dict[tuple[int, ...], Node] = {}
-    pages: list[Page] = []
-    for batch in _PASSES:
-        for places in batch:
-            nodes[places] = Node(nodes[places[:-1]], Entry(text[places[-1]], 0.0, 0.0)) if places else Node.root()
-        pages += model.evaluate([Share(rows, rows.unread, [Query(nodes[at], None, (), 16) for at in batch])])[0]
-    for node, page, reference in zip(nodes.values(), pages, expected, strict=True):
-        if node.depth or model.first_token is None:
-            error = max(abs(entry.logprob - reference[entry.token]) for entry in page.entries)
-            if not error <= tolerance:
-                raise ArithmeticError(f"the fast path differs from a plain forward pass by {error:.2g}")
+    with closing(FastRows(model, inputs, 0)) as rows:
+        model.evaluate([Share(rows, rows.unread, ())])
+        for batch in _PASSES:
+            for places in batch:
+                nodes[places] = Node(nodes[places[:-1]], Entry(text[places[-1]], 0.0, 0.0)) if places else Node.root()
+            model.decode([(rows, 0, [nodes[places] for places in batch])])
+        hidden = model.hidden(b"".join(map(rows.cache.slot, nodes.values())))
+    wanted = [(Query(node, None, (), _COMPARED), np.empty(0, np.intp)) for node in nodes.values()]
+    for page, reference in zip(model.head.pages(wanted, hidden, False), expected, strict=True):
+        error = max(abs(entry.logprob - reference[entry.token]) for entry in page.entries)
+        if not error <= tolerance:
+            raise ArithmeticError(f"the fast path differs from a plain forward pass by {error:.2g}")
+    return model

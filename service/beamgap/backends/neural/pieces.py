@@ -23,7 +23,9 @@ def read_spelling(tokenizer: Any, size: int, ends: list[int], seq2seq: bool) -> 
     special = sorted({*tokenizer.all_special_ids, *(token for token in added if added[token].special)})
     known = min(size, len(tokenizer))
     names = [name or "" for name in tokenizer.convert_ids_to_tokens(list(range(known)))] + [""] * (size - known)
-    silent = set(special)
+    languages = getattr(tokenizer, "id_to_lang_token", {})  # M2M100 keeps these apart from its vocabulary.
+    names = [languages.get(token, name) for token, name in enumerate(names)]
+    silent = {*special, *languages}
     ordinary = {token: name for token, name in enumerate(names) if name and token not in silent}
     by_token, trail = _pieces(tokenizer, ordinary)
     pieces = [by_token.get(token, b"") for token in range(size)]
@@ -43,7 +45,7 @@ def read_spelling(tokenizer: Any, size: int, ends: list[int], seq2seq: bool) -> 
 def adds_space(tokenizer: Any, spelling: Spelling) -> bool:
     """SentencePiece puts a space before every text."""
     tokens = tokenizer.encode("a", add_special_tokens=False)
-    return b"".join(spelling.pieces[token] for token in tokens if token < len(spelling.pieces)) == b" a"
+    return b"".join(spelling.pieces[token] for token in tokens if token < len(spelling.pieces)).startswith(b" ")
 
 
 def _pieces(tokenizer: Any, names: dict[int, str]) -> tuple[dict[int, bytes], bytes]:

@@ -29,7 +29,7 @@ class TableCodec(Codec):
         words, before = split(prompt, " "), split(context, " ")
         return self._ids(words[len(before) :] if words[: len(before)] == before else words)
 
-    def spell(self, texts: Sequence[str], place: Callable[[int], Place]) -> list[list[int]]:
+    def spell(self, texts: Sequence[str], place: Callable[[int], Place], is_generated: bool) -> list[list[int]]:
         return [self._tokens(text) for text in texts]
 
     def look_up(self, tokens: Sequence[str] | Sequence[int], place: Place) -> list[int]:

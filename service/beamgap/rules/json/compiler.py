@@ -1,7 +1,6 @@
 """A schema as a grammar in llguidance's Lark syntax. It allows every valid value, and few others."""
 
 import json
-import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import partial
 from math import inf
@@ -40,17 +39,20 @@ class Member(NamedTuple):
 
 def compile_grammar(document: Document, spelling: Spelling) -> tuple[str, bool]:
     """The grammar, and whether it allows nothing but valid values."""
-    compiler = _Compiler(document, alphabet(spelling))
+    compiler = _Compiler(document, spelling)
     lead, trail = (literal(edge.decode()) + "?" if edge else "" for edge in (spelling.lead, spelling.trail))
     rules = compiler.compile()
     return "\n".join([f"start: {lead} r0 {trail}", *rules]), compiler.exact
 
 
 class _Compiler:
-    def __init__(self, document: Document, alphabet: re.Pattern[str] | None) -> None:
+    def __init__(self, document: Document, spelling: Spelling) -> None:
         self.exact = not document.has_one_of
         self._document = document
-        self._alphabet = alphabet
+        self._alphabet = alphabet(spelling)
+        self._why_unspellable = (
+            "This model suppresses" if spelling.suppressed else "This model's tokenizer cannot spell"
+        )
         self._unspellable: set[str] = set()
         self._numbers: dict[Hashable, int] = {}
         self._builders: list[Callable[[], Iterable[Production]]] = []
@@ -61,7 +63,7 @@ class _Compiler:
         rules = _productive([list(build()) for build in self._builders])  # A builder may add others.
         if not rules[0] and self._unspellable:
             characters = quote("".join(sorted(self._unspellable)))
-            raise InvalidRequest(FIELD, f"This model's tokenizer cannot spell {characters}, which the schema needs.")
+            raise InvalidRequest(FIELD, f"{self._why_unspellable} {characters}, which the schema needs.")
         if not rules[0]:
             raise NoSequence("No text satisfies `json_schema`: its keywords contradict one another.")
         return [*_write(rules), *(f"{name}: {body}" for body, name in self._terminals.items())]
