@@ -100,7 +100,7 @@ def _load_table(path: Path, limits: Limits) -> Model:
 
 def _load_checkpoint(source: str, settings: Settings, revision: str | None = None) -> Model:
     # By default an OpenMP thread spins for milliseconds at each wait, which is ruinous on a shared core.
-    os.environ.setdefault("GOMP_SPINCOUNT", "30000")
+    os.environ.setdefault("GOMP_SPINCOUNT", "100000")
     with _one_checkpoint:
         from beamgap.backends.neural.load import load  # Importing torch takes seconds, and it may be absent.
 

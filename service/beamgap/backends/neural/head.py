@@ -91,7 +91,9 @@ class Head:
 
     def _restrict(self, query: Query, row: Any, suppressed: Tokens) -> int:
         """Returns the count of entries in the whole row."""
-        dense.restrict(query, row, suppressed, np.exp if isinstance(row, np.ndarray) else torch.exp)
+        library: Any = np if isinstance(row, np.ndarray) else torch
+        if query.mask or query.loaded or len(suppressed):
+            dense.restrict(query, row, suppressed, library.exp)
         if query.mask is None and self._is_finite:
             return len(row) - len(suppressed)
-        return len(query.loaded) + int((np if isinstance(row, np.ndarray) else torch).count_nonzero(row > -inf))
+        return len(query.loaded) + int(library.count_nonzero(row > -inf))

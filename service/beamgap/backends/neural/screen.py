@@ -14,8 +14,8 @@ from torch import Tensor
 
 from beamgap import heap
 from beamgap.backends import dense
-from beamgap.backends.neural.linear import Layer
-from beamgap.backends.neural.sparse import products
+from beamgap.backends.neural.linear import Layer, Packer
+from beamgap.backends.neural.sparse import products, where_true
 from beamgap.backends.neural.top import top_k
 from beamgap.search.rows import Query, Tokens
 
@@ -40,7 +40,7 @@ class Rounded:
         """`samples` are some hidden states."""
         self._mean_state, self._mean_weight = samples.mean(0), weight.mean(0)
         basis = _even_basis(weight, samples)
-        self._inverse = torch.linalg.inv(basis.double()).T.float().contiguous()
+        self._turn = Packer(weight.device).float32(torch.linalg.inv(basis.double()).float())
         lengths = []
 
         def parts() -> Iterable[Tensor]:
@@ -59,7 +59,7 @@ class Rounded:
         return self.layer(self.inputs(hidden))
 
     def inputs(self, hidden: Tensor) -> Tensor:
-        return torch.mm(hidden - self._mean_state, self._inverse)
+        return self._turn(hidden - self._mean_state)
 
     def left_out(self, hidden: Tensor) -> Tensor:
         return hidden @ self._mean_weight
@@ -141,7 +141,7 @@ class Estimate:
                 others = rows[index].copy()
                 others[query.mask.catch_all[1]] = -inf
                 is_likely[index] |= others > thresholds[index] + dense.log_sum(others)
-        return np.flatnonzero(is_likely)
+        return where_true(is_likely)
 
     def _logprobs(self, owners: Tokens, tokens: Tokens) -> dense.Floats:
         """Of each token in its owner's row, in float32. The owners ascend."""

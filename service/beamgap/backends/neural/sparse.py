@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from beamgap.backends.dense import Floats
@@ -42,12 +43,21 @@ def layer(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Tensor]:
 
     def run(x: Tensor) -> Tensor:
         values = x.numpy().ravel()
-        places = np.flatnonzero(values != 0)
+        places = where_true(values != 0)
         starts = places.searchsorted(np.arange(0, len(values) + 1, len(table)))
         y = weighted_sums(table, *map(torch.from_numpy, (starts, places % len(table), values[places])))
         return y if bias is None else y.add_(bias)
 
     return run
+
+
+def where_true(flags: NDArray[np.bool_]) -> Tokens:
+    """`np.flatnonzero`, which on a few percent of flags mispredicts a branch for each. Eight at a time, it has none."""
+    groups = np.packbits(flags)
+    some = np.flatnonzero(groups != 0)
+    bits = np.flatnonzero(np.unpackbits(groups[some]).view(np.bool_))
+    places: Tokens = some[bits >> 3] * 8 + (bits & 7)
+    return places
 
 
 @cache
