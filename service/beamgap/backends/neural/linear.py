@@ -27,7 +27,7 @@ Layer = Callable[[Tensor], Tensor]
 
 _HALF_STEP = 2.0**-25  # Half of float16's smallest step. Only weights near 0 are rounded by less.
 _HALF_RANGE = 60_000
-_CACHED_WEIGHTS = 2**21
+_CACHED_WEIGHTS = 2**22
 _SPARSE_SHARE = 0.06
 # How far a token's log-probability may be from a plain forward pass, in the check at load.
 _TOLERANCES: dict[Precision, float] = {"float32": 1e-3, "float16": 0.25, "int8": 4.0}

@@ -22,7 +22,7 @@ from beamgap.search.rows import Query, Tokens
 Rounding = Callable[[Iterable[Tensor], Tensor], Layer]
 """Makes a layer from its weights, some outputs at a time, and its bias."""
 
-_PART = 2048  # Tokens. A copy of all weights at once would set the process's peak memory.
+_PART = 5120  # Tokens. A copy of all weights at once would set the process's peak memory.
 _MARGIN = 8  # Tokens to look at past a page's end, in case their estimates are too low.
 _LARGEST_SHARE = 1e-3  # Of the probability, for a token that is only estimated.
 _ERROR = 1e-4  # A token's estimate may move the normaliser by so much × √(its probability).
