@@ -1,5 +1,7 @@
 import argparse
 import os
+import subprocess
+import sys
 
 os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
 os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
@@ -31,6 +33,10 @@ PARTS = {
 
 parser = argparse.ArgumentParser(prog="make bench")
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; all by default")
-for part in [PARTS[name] for name in parser.parse_args().parts or PARTS]:
-    print(f"\n## {part.__doc__}\n", flush=True)
-    part()
+names = parser.parse_args().parts or list(PARTS)
+if len(names) == 1:
+    print(f"\n## {PARTS[names[0]].__doc__}\n", flush=True)
+    PARTS[names[0]]()
+else:  # Each in a process of its own, so that no part leaves threads behind to slow the next one's peer.
+    for name in names:
+        subprocess.run([sys.executable, "-m", "benchmarks", name], check=True)

@@ -23,7 +23,7 @@ from benchmarks.common import (
     row,
     sender,
 )
-from benchmarks.peers import CTranslate2, Transformers, prompt_of, tokenizer
+from benchmarks.peers import Apart, CTranslate2, Transformers, prompt_of, tokenizer
 from tests.support.server import serving
 
 
@@ -36,7 +36,7 @@ def grid():
     header("Model", "Prompt", "Width", "beamgap", "transformers", "Ratio", "CTranslate2", "Ratio", "Its int8", "Ratio")
     ratios, differences = [], []
     for name in (GPT2, SMOL, T5):
-        plain, fast, rounded = Transformers(name), CTranslate2(name), CTranslate2(name, "int8")
+        plain, fast, rounded = Apart(Transformers, name), Apart(CTranslate2, name), Apart(CTranslate2, name, "int8")
         spell = tokenizer(name).convert_ids_to_tokens
         with serving("--model", name) as server:
             for length, width in product((16, 256), (4, 8)):

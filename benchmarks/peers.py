@@ -1,6 +1,8 @@
-"""transformers and CTranslate2, in this process. Each is imported only when it is used."""
+"""transformers and CTranslate2, called as libraries. Each is imported only when it is used."""
 
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks.common import STORY, T5, THREADS
@@ -49,13 +51,47 @@ class Transformers:
         return output[0, -tokens:].tolist()
 
 
+class Apart:
+    """A peer in a process of its own, with its methods.
+
+    OpenMP stops spinning once a process has more of its threads than cores, even idle ones. Beside torch or a second
+    model, that doubles the time of CTranslate2's single requests.
+    """
+
+    def __init__(self, kind, *arguments):
+        self._pool = ProcessPoolExecutor(1, get_context("spawn"), _start, (kind, arguments))
+
+    def __getattr__(self, method):
+        return lambda *arguments: self._pool.submit(_call, method, arguments).result()
+
+
+_own = []
+
+
+def _start(kind, arguments):
+    _own.append(kind(*arguments))
+
+
+def _call(method, arguments):
+    return getattr(_own[0], method)(*arguments)
+
+
+def apart(work, *arguments):
+    """For the same reason, whatever runs torch beside a peer."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result()
+
+
 def converted(name):
+    if not ((folder := CONVERTED / name.strip("/")) / "model.bin").exists():
+        apart(_convert, name, str(folder))
+    return str(folder)
+
+
+def _convert(name, folder):
     import ctranslate2
 
-    folder = CONVERTED / name.strip("/")
-    if not (folder / "model.bin").exists():
-        ctranslate2.converters.TransformersConverter(name).convert(str(folder), quantization="float32", force=True)
-    return str(folder)
+    ctranslate2.converters.TransformersConverter(name).convert(folder, quantization="float32", force=True)
 
 
 class CTranslate2:

@@ -13,12 +13,13 @@ from statistics import mean
 import av
 import ctranslate2
 import numpy as np
+import torch
 from transformers import AutoFeatureExtractor
 
 from beamgap import Decoder
 from beamgap.client import Client
 from benchmarks.common import BART, STORY, T5, THREADS, clock, fixed_length, header, ms, race, ratio, row, sender
-from benchmarks.peers import CONVERTED, CTranslate2, converted, tokenizer
+from benchmarks.peers import CONVERTED, CTranslate2, apart, converted, tokenizer
 from tests.support import translators
 from tests.support.server import ROOT, serving
 from tests.support.speech import as_field, as_file, spoken
@@ -98,7 +99,7 @@ def marian():
     if not (folder := CONVERTED / "marian").exists():
         folder.mkdir(parents=True)
         family = partial(translators.marian, size=58_101, sizes=translators.bart_sizes(512, 6, 8, 2048))
-        translators.save(family, folder, spread=0)
+        apart(translators.save, family, folder, 0)
     peer, spell = CTranslate2(str(folder), seq2seq=True), tokenizer(str(folder)).convert_ids_to_tokens
     sources = [[*ids, 0] for ids in np.random.default_rng(0).integers(2, 58_000, (32, 31)).tolist()]
     with serving("--model", folder) as server:
@@ -114,6 +115,7 @@ def marian():
 def speech():
     """Whisper on a 10 s clip, width 5, from a WAV file's bytes, with the language detected (ms)"""
     header("Model", "beamgap", "CTranslate2", "Ratio", "Same text")
+    torch.set_num_threads(1)  # For the peer's spectrogram. See `Apart` for why.
     file = as_file(spoken(STORY[:330])[:160_000], rate=44_100)
 
     def transcribe(peer, words, extractor):

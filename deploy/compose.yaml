@@ -21,6 +21,8 @@ services:
       BEAMGAP_API_KEY: ${BEAMGAP_API_KEY:?Set it to the key that callers must send.}
       BEAMGAP_MODEL: ${BEAMGAP_MODEL:-}
       BEAMGAP_CORS_ORIGIN: ${BEAMGAP_CORS_ORIGIN:-}
+      HF_TOKEN: ${HF_TOKEN:-}
+      HF_HUB_OFFLINE: ${HF_HUB_OFFLINE:-0}
     volumes: ["models:/models"]
     tmpfs: ["/tmp:size=64m,mode=1777"]
     deploy:

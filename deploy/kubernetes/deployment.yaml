@@ -47,6 +47,12 @@ spec:
                 secretKeyRef:
                   name: beamgap
                   key: api-key
+            - name: HF_TOKEN # For private or gated models.
+              valueFrom:
+                secretKeyRef:
+                  name: beamgap
+                  key: hf-token
+                  optional: true
           # The server sizes its threads and its admission from the limits.
           resources:
             requests:

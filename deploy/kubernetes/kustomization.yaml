@@ -25,3 +25,4 @@ configMapGenerator:
       - BEAMGAP_MODEL=openai-community/gpt2,google-t5/t5-small
       - BEAMGAP_DRAIN=5 # Time for the cluster to stop sending to a pod that is ending.
       - BEAMGAP_GRACE=25
+      - HF_HUB_OFFLINE=0 # With 1, only what /models holds already is used.

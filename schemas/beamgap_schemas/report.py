@@ -67,7 +67,8 @@ def _decode(answer: DecodeReply | Problem, columns: int, most_pruned: int | None
         yield from _sequences([*rows, *_optimum_rows(optimum)])
     if reply and optimum:
         yield Text()
-        yield from map(Text, _verdict(optimum, bool(reply.parameters.length_penalty)))
+        is_penalised = reply.parameters.length_penalty != 0 or reply.parameters.repetition_penalty != 1
+        yield from map(Text, _verdict(optimum, is_penalised))
 
 
 def _sweep(reply: SweepReply) -> Iterator[Text]:

@@ -11,6 +11,7 @@ from beamgap.notices import Code
 from beamgap.settings import Settings
 from tests.support.local import decode
 from tests.support.server import ROOT, serving
+from tests.support.speech import as_file, spoken
 
 PAGES = {file.name: file.read_text() for file in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
 
@@ -25,7 +26,15 @@ def check_examples(page, server, capsys):
     assert capsys.readouterr().out == "".join(blocks(page, "text")) != ""
 
 
-@pytest.mark.parametrize("page", ["tables.md", "models.md", "search.md", "constraints.md", "errors.md", "meaning.md"])
+def test_the_speech_examples(server, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "door.wav").write_bytes(as_file(spoken("Open the door.")))
+    check_examples("speech.md", server, capsys)
+
+
+@pytest.mark.parametrize(
+    "page", ["tables.md", "models.md", "translation.md", "search.md", "constraints.md", "errors.md", "meaning.md"]
+)
 def test_examples(page, server, capsys):
     check_examples(page, server, capsys)
 

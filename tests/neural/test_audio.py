@@ -1,9 +1,11 @@
 """Audio files as people save them, and files that are something else."""
 
 import base64
+import io
 import socket
 import textwrap
 
+import av
 import numpy as np
 import pytest
 
@@ -92,3 +94,15 @@ def test_a_playlist_opens_no_path_and_no_address(tmp_path, monkeypatch):
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):
             listener.accept()
+
+
+def test_a_video_track_is_passed_over():
+    data = io.BytesIO()
+    with av.open(io.BytesIO(as_file(tone(1), "webm"))) as sound, av.open(data, "w", "webm") as film:
+        video = film.add_stream("libvpx", 1, width=16, height=16)
+        voice = film.add_stream_from_template(sound.streams[0])
+        film.mux([*video.encode(av.VideoFrame(16, 16, "yuv420p")), *video.encode(None)])
+        for packet in filter(lambda each: each.size, sound.demux()):
+            packet.stream = voice
+            film.mux(packet)
+    assert len(read(data.getvalue())) == pytest.approx(16_000, abs=400)

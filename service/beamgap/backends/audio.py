@@ -4,6 +4,7 @@ import base64
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, groupby
 
 import av
@@ -12,9 +13,21 @@ from numpy.typing import NDArray
 
 from beamgap.errors import InvalidRequest, LimitExceeded
 
+
+def _decodes_audio(codec: str) -> bool:
+    with suppress(ValueError):
+        return av.Codec(codec, "r").type == "audio"
+    return False
+
+
 _FORMATS = "WAV, FLAC, MP3, Ogg, M4A or WebM"
 # FFmpeg also reads playlists, which name other files. So it gets these containers alone, and no way to open anything.
-_CONFINED = {"format_whitelist": "wav,flac,mp3,ogg,m4a,webm", "protocol_whitelist": "none"}
+# Nor does it get a decoder of pictures, since a small cover or video track can unpack to gigabytes.
+_CONFINED = {
+    "format_whitelist": "wav,flac,mp3,ogg,m4a,webm",
+    "protocol_whitelist": "none",
+    "codec_whitelist": ",".join(filter(_decodes_audio, av.codecs_available)),
+}
 _DATA_URL = re.compile(r"\Adata:[^,]{0,200},")
 _RATES = range(1000, 768_001)
 _PADDING = 0.2  # Seconds of silence that a lossy codec may add to fill its last frames.

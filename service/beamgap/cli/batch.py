@@ -66,9 +66,7 @@ def write_answers(answers: Iterable[tuple[int, Json]], total: int | None, as_jso
                 problems[reply["code"]] += 1
                 reply["line"] = number
                 complain(f"line {number}: {reply['detail']}")
-            if (
-                reply.get("optimum") and reply["optimum"]["sequence"]
-            ):  # A beam that completed nothing has been compared too.
+            if reply.get("optimum") and reply["optimum"]["sequence"]:  # Even if its beam completed nothing.
                 verdicts[reply["optimum"]["matches_beam"]] += 1
             if as_json or not watched:
                 write_json(reply)

@@ -78,14 +78,14 @@ function numbers({ fraction, logprob, score }, { best, greedy, optimum, paramete
   const areSimple = [best, greedy, optimum?.sequence].every((each) => !each || isSimple(each.fraction));
   const exact = isReadable(fraction) && fraction.includes("/") && fraction;
   const [lead, ...rest] = [
-    parameters.length_penalty !== 0 && `score ${log(score)}`,
+    isPenalised(parameters) && `score ${log(score)}`,
     ...(areSimple ? [exact, decimal(logprob)] : [decimal(logprob), exact]),
     `ln p ${log(logprob)}`,
   ].filter(Boolean);
   return html("p", { class: "numbers" }, html("b", {}, lead), " ", html("span", {}, rest.join(" · ")));
 }
 
-/** Under a length penalty the optimum need not be the likeliest, so the scores are compared as well. */
+/** Under a penalty the optimum need not be the likeliest, so the scores are compared as well. */
 function ratio(sequence, { optimum, parameters }) {
   const target = optimum?.sequence;
   if (!target || target.logprob === null) return null;
@@ -93,7 +93,7 @@ function ratio(sequence, { optimum, parameters }) {
   const logRatio = sequence.logprob === null ? null : sequence.logprob - target.logprob;
   const likely = `${decimal(logRatio, 3)} × as likely as ${what}`;
   const isSame = spelling(sequence) === spelling(target);
-  if (parameters.length_penalty) {
+  if (isPenalised(parameters)) {
     const behind = sequence.score === null ? "" : `; ${log(target.score - sequence.score)} lower in score`;
     return footer(null, isSame ? `The same as ${what}` : likely + behind);
   }
@@ -101,7 +101,7 @@ function ratio(sequence, { optimum, parameters }) {
 }
 
 function proof({ state, optimum, best, parameters }) {
-  const share = parameters.length_penalty ? null : 1;
+  const share = isPenalised(parameters) ? null : 1;
   const isAhead = share && optimum.gap > 0 && best;
   const lead = isAhead ? `${decimal(optimum.gap, 3)} × as likely as the beam’s` : "";
   if (optimum.proven) return footer(share, lead || "No sequence scores higher");
@@ -116,6 +116,8 @@ function footer(share, words) {
   bar.style.width = `${100 * Math.min(share, 1)}%`;
   return html("footer", {}, share !== null && html("div", { class: "bar" }, bar), html("p", {}, words));
 }
+
+const isPenalised = ({ length_penalty, repetition_penalty = 1 }) => Boolean(length_penalty) || repetition_penalty !== 1;
 
 const spelling = ({ token_ids, tokens }) => JSON.stringify(token_ids ?? tokens);
 

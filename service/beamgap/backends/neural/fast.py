@@ -56,6 +56,7 @@ class FastModel(HubModel):
 
     @property
     def is_peaked(self) -> bool:
+        """Whether few tokens of a row are likely, as where a source nearly fixes the output."""
         return self.traits.has_encoder
 
     @torch.inference_mode()
@@ -70,9 +71,8 @@ class FastModel(HubModel):
         output = model.get_output_embeddings()
         weight, bias = output.weight.detach(), getattr(model, "final_logits_bias", output.bias)
         if self.is_peaked and packer.packs and packer.precision != "int8":
-            packer.tables[output.weight] = (
-                weight  # Its screen needs it in float32, so embeddings that share it may too.
-            )
+            # The screen needs these weights in float32, so embeddings that share them need no copy in 16 bits.
+            packer.tables[output.weight] = weight
         self.network: Network = FAMILIES.get(model.config.model_type, GenericDecoder)(model, packer)
         self.cache = KVCache(self.network.shape, packer.device)
         bias = None if bias is None else bias.detach().flatten()
@@ -87,6 +87,9 @@ class FastModel(HubModel):
     def encoder_inputs(self, inputs: list[Inputs]) -> Tensor:
         return torch.tensor([token for each in inputs for token in each.source])
 
+    def begin(self, rows: FastRows) -> None:
+        """A chance to complete the decoder's prompt, once the encoder has run and before any of that is read."""
+
     @torch.inference_mode()
     def evaluate(self, shares: Sequence[Share]) -> list[list[Page]]:
         new: list[FastRows] = []
@@ -96,6 +99,9 @@ class FastModel(HubModel):
         if new:
             self.encode(new)
         shares = [Share(share.source, 0, ()) if share.source.unencoded else share for share in shares]
+        for rows, prefill, _ in shares:
+            if prefill:
+                self.begin(rows)
         self.decode([(rows, prefill, [query.node for query in queries]) for rows, prefill, queries in shares])
 
         asked = [(rows, query) for rows, _, queries in shares for query in queries]

@@ -37,9 +37,8 @@ class Head:
             self.logits = Rounded(weight, bias, samples, int8.layer)
         elif not packer.packs or len(weight) < _LARGE_VOCABULARY:
             self.logits = packer.layer(weight, bias)
-        elif packer.fits_16_bits(
-            weight
-        ):  # A few rows take as long as reading the weights, and those are small already.
+        elif packer.fits_16_bits(weight):
+            # A few rows take as long as reading the weights, which are small already. Only many gain from a screen.
             self.logits = packer.layer(weight, bias)
             if is_peaked:
                 self._screen, self._fewest_screened = Screen(weight, bias, samples, _IN_8_BITS), _MANY_ROWS

@@ -83,14 +83,12 @@ class WhisperModel(FastModel):
     def sample_inputs(self, tokens: list[int]) -> Inputs:
         return sample_inputs(self.decoder_start)
 
-    def encode(self, requests: list[FastRows]) -> None:
-        super().encode(requests)
-        for rows in requests:
-            history = list(rows.inputs.history)
-            if history[-4:-2] == [self.decoder_start] * 2:
-                rows.detected_language = self._detect_language(rows)
-                history[-3] = self._language_tokens[rows.detected_language]
-                rows.cache.prompt = history
+    def begin(self, rows: FastRows) -> None:
+        history = list(rows.cache.prompt)
+        if history[-4:-2] == [self.decoder_start] * 2:
+            rows.detected_language = self._detect_language(rows)
+            history[-3] = self._language_tokens[rows.detected_language]
+            rows.cache.prompt = history
 
     def _detect_language(self, rows: FastRows) -> str:
         """The likeliest language token after the start token alone."""
