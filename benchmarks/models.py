@@ -33,30 +33,28 @@ def winner(reply):
 
 def grid():
     """One request, 32 new tokens (ms)"""
-    header("Model", "Prompt", "Width", "beamgap", "transformers", "Ratio", "CTranslate2", "Ratio", "Its int8", "Ratio")
+    header("Model", "Prompt", "Width", "beamgap", "transformers", "Ratio", "CTranslate2", "Ratio")
     ratios, differences = [], []
     for name in (GPT2, SMOL, T5):
-        plain, fast, rounded = Apart(Transformers, name), Apart(CTranslate2, name), Apart(CTranslate2, name, "int8")
+        plain, fast = Apart(Transformers, name), Apart(CTranslate2, name)
         spell = tokenizer(name).convert_ids_to_tokens
         with serving("--model", name) as server:
             for length, width in product((16, 256), (4, 8)):
                 prompt = prompt_of(name, length)
-                (reply, reference, *others), (ours, *theirs) = race(
+                (reply, reference, [tokens]), (ours, *theirs) = race(
                     sender(server, **fixed_length(name, prompt, width)),
                     partial(plain.generate, prompt, width),
                     partial(fast.generate, [spell(prompt)], width),
-                    partial(rounded.generate, [spell(prompt)], width),
                 )
                 assert winner(reply) == reference, "beamgap's tokens are not those of transformers"
-                assert all(len(tokens) == 32 for [tokens] in others), "CTranslate2 did other work"
-                differences.append([tokens != spell(reference) for [tokens] in others])
+                assert len(tokens) == 32, "CTranslate2 did other work"
+                differences.append(tokens != spell(reference))
                 ratios.append([seconds / ours for seconds in theirs])
                 cells = (cell for seconds in theirs for cell in (ms(seconds), ratio(seconds / ours)))
                 row(name.split("/")[1], length, width, ms(ours), *cells)
     means = (cell for column in zip(*ratios, strict=True) for cell in ("", f"**{ratio(geometric_mean(column))}**"))
     row("Geometric mean", "", "", "", *means)
-    exact, int8 = map(sum, zip(*differences, strict=True))
-    print(f"\nCells whose tokens differ from transformers': beamgap 0, CTranslate2 {exact}, its int8 {int8}, of 12.")
+    print(f"\nCells whose tokens differ from transformers': beamgap 0, CTranslate2 {sum(differences)}, of 12.")
 
 
 def clients():

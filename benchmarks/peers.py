@@ -82,16 +82,16 @@ def apart(work, *arguments):
         return pool.submit(work, *arguments).result()
 
 
-def converted(name):
-    if not ((folder := CONVERTED / name.strip("/")) / "model.bin").exists():
-        apart(_convert, name, str(folder))
+def converted(name, precision="float32"):
+    if not ((folder := CONVERTED / name.strip("/") / precision) / "model.bin").exists():
+        apart(_convert, name, str(folder), precision)
     return str(folder)
 
 
-def _convert(name, folder):
+def _convert(name, folder, precision):
     import ctranslate2
 
-    ctranslate2.converters.TransformersConverter(name).convert(folder, quantization="float32", force=True)
+    ctranslate2.converters.TransformersConverter(name).convert(folder, quantization=precision, force=True)
 
 
 class CTranslate2:
@@ -100,7 +100,7 @@ class CTranslate2:
 
         self.seq2seq = seq2seq or name == T5
         kind = ctranslate2.Translator if self.seq2seq else ctranslate2.Generator
-        self.model = kind(converted(name), compute_type=compute_type, intra_threads=THREADS)
+        self.model = kind(converted(name, compute_type), compute_type=compute_type, intra_threads=THREADS)
 
     def generate(self, prompts, width, tokens=32):
         """From lists of token strings to lists of token strings."""

@@ -217,3 +217,15 @@ def test_sigterm_lets_requests_end_and_exits_within_the_grace_time(has_uvloop, t
     assert proof.json()["optimum"]["stopped"] == "shutdown"
     assert len(short.json()["best"]["tokens"]) == 60
     assert (endless.status_code, hung.status_code) == (503, 503)
+
+
+def test_beside_a_model_a_flood_of_small_tables_takes_turns_with_it():
+    with serving(*MOODY) as server:
+
+        def queued():
+            replies = [server.post(model="repeat-loop", beam_width=64, min_tokens=30, include=[]) for _ in range(100)]
+            return sum("queue;" in reply.raise_for_status().headers["Server-Timing"] for reply in replies)
+
+        with pending(server, LONG_BEAM):
+            wait_until(lambda: server.metric(RUNNING) == 1)
+            assert queued() > 20

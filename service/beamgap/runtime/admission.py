@@ -2,10 +2,12 @@
 
 import asyncio
 import threading
+import time
 
 from beamgap.errors import LimitExceeded, Overloaded
 
 _OPTIONAL_SHARE = 0.75  # Proofs stop growing here, so that they never crowd out a beam.
+_LOOP_SHARE, _BURST_SECONDS = 0.05, 0.2
 
 
 class Places:
@@ -16,6 +18,10 @@ class Places:
         self.running = 0
         self._count = max_running + max_waiting
         self._turns = asyncio.Semaphore(max_running)
+
+    @property
+    def has_turn_free(self) -> bool:
+        return not self._turns.locked()
 
     def enter(self) -> None:
         if self.taken >= self._count:
@@ -84,3 +90,20 @@ class Reservation:
             budget.reserved += size
             self._size += size
             return True
+
+
+class LoopShare:
+    """Bounds the time that searches get on the event loop while a model is running.
+
+    A busy loop holds the interpreter lock, and each of a pass's hundreds of torch calls then has to wait for it.
+    """
+
+    def __init__(self) -> None:
+        self._paid_until = 0.0
+
+    @property
+    def is_spent(self) -> bool:
+        return self._paid_until > time.monotonic()
+
+    def spend(self, seconds: float) -> None:
+        self._paid_until = max(self._paid_until, time.monotonic() - _BURST_SECONDS) + seconds / _LOOP_SHARE

@@ -165,9 +165,17 @@ class Call:
         That also has requests that arrive together go through each stage together, with its code in the processor's
         cache, which serves a tenth more of them.
         """
+        service = self._service
         await asyncio.sleep(0)
         for _ in range(_SLICES_ON_THE_LOOP):
-            job.resume()
+            if not service.is_running_a_model:
+                job.resume()
+            elif service.loop_share.is_spent and service.places[None].has_turn_free:
+                return
+            else:
+                began = time.monotonic()
+                job.resume()
+                service.loop_share.spend(time.monotonic() - began)
             await asyncio.sleep(0)
             if job.is_done:
                 return

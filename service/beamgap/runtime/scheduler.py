@@ -43,6 +43,11 @@ class Scheduler:
     def jobs(self) -> list[Job]:
         return [job for lane in self._lanes.values() for job in lane.jobs]
 
+    @property
+    def has_model_jobs(self) -> bool:
+        """Any thread may ask."""
+        return any(lane.evaluator and lane.jobs for lane in list(self._lanes.values()))
+
     def add(self, job: Job) -> None:
         evaluator = job.task.rows.evaluator if isinstance(job.task.rows, Batched) else None
         if evaluator not in self._lanes:

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from beamgap.backends.tables.presets import PRESETS
 from beamgap.errors import BeamgapError, ModelUnavailable, Overloaded
-from beamgap.runtime.admission import Budget, Places
+from beamgap.runtime.admission import Budget, LoopShare, Places
 from beamgap.runtime.catalog import Catalog, Served
 from beamgap.runtime.engine import Engine
 from beamgap.runtime.machine import free_memory
@@ -33,6 +33,7 @@ class Service:
             lambda: Places(settings.max_running, settings.max_waiting)
         )
         """The common ones are under None. A model that can hang, or is loading, has its own, so it fills no others."""
+        self.loop_share = LoopShare()
         self.calls: set[Waiting] = set()
         self.is_draining = False
         self.on_pass: Callable[[int], None] = lambda size: None
@@ -42,6 +43,10 @@ class Service:
     @cached_property
     def engine(self) -> Engine:
         return Engine(self.on_pass)
+
+    @property
+    def is_running_a_model(self) -> bool:
+        return self.places[None].running > 0 and self.engine.scheduler.has_model_jobs
 
     def is_stuck(self, served: Served) -> bool:
         return served.may_hang and self.engine.scheduler.is_stuck(served.model)
