@@ -62,7 +62,7 @@ def test_probabilities_below_a_doubles_range_and_zero():
     assert "Warning (missing_row): " in text
 
 
-def test_every_field_has_a_flag():
+def test_every_field_has_a_flag(tmp_path):
     request = {
         "table": {"steps": []},
         "model": "m",
@@ -71,6 +71,9 @@ def test_every_field_has_a_flag():
         "length_penalty": -0.5,
         "length_form": "gnmt",
         "timeout": 1.5,
+        "repetition_penalty": 1.2,
+        "source_language": "fr",
+        "target_language": "en",
         "starts_with": "true",
         "regex": "[0-9]",
         "json_schema": {"type": "null"},
@@ -83,6 +86,8 @@ def test_every_field_has_a_flag():
     ]
     flags += ["--no-early-stopping", "--include", "--stop=.", "--banned", "a b", "c", "--choices=1", "--choices=2"]
     request |= {"early_stopping": False, "include": [], "stop": ["."], "banned": ["a b", "c"], "choices": ["1", "2"]}
+    (tmp_path / "clip").write_bytes(b"RIFF")
+    flags, request["audio"] = [*flags, "--audio", tmp_path / "clip"], "UklGRg=="
     assert request.keys() == DecodeRequest.model_fields.keys()
     with scripted((200, {"Content-Type": "application/json"}, b"{}")) as (url, received):
         decode("--json", "--url", url, *flags)

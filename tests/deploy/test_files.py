@@ -13,7 +13,8 @@ def read(name):
 
 def settings(variables):
     """Fails on a variable that the server does not have."""
-    values = {name.removeprefix("BEAMGAP_").lower(): value for name, value in variables.items()}
+    own = variables.keys() - {"HF_TOKEN", "HF_HUB_OFFLINE"}  # Those two are the Hub's library's.
+    values = {name.removeprefix("BEAMGAP_").lower(): variables[name] for name in own}
     return Settings.model_validate({**values, "model": [], "cors_origin": []})
 
 

@@ -46,7 +46,7 @@ class Service:
 
     @property
     def is_running_a_model(self) -> bool:
-        return self.places[None].running > 0 and self.engine.scheduler.has_model_jobs
+        return bool(self.calls) and self.engine.scheduler.has_model_jobs
 
     def is_stuck(self, served: Served) -> bool:
         return served.may_hang and self.engine.scheduler.is_stuck(served.model)
