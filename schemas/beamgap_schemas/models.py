@@ -33,6 +33,8 @@ class ModelInfo(Output):
     """A table, a decoder-only model, an encoder-decoder, a speech model, or a backend of the operator's own."""
     path: Literal["fast", "slow"] | None = None
     """How a Hugging Face model runs; `null` for any other, and until it is loaded. The slow path has no cache."""
+    chat: bool = False
+    """Whether it takes `messages`. False until it is loaded."""
     source_languages: list[str] = Field(default_factory=list)
     """The codes that `source_language` takes, once the model is loaded."""
     target_languages: list[str] = Field(default_factory=list)

@@ -40,6 +40,7 @@ class Traits(NamedTuple):
     target_languages: Sequence[str] = ()
     needs_target_language: bool = False
     path: Literal["fast", "slow"] | None = None
+    has_chat_template: bool = False
 
     @property
     def is_table(self) -> bool:

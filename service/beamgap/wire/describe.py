@@ -13,6 +13,7 @@ def describe(traits: Traits, empty_prompt: EncodedPrompt, limits: Limits) -> Jso
     return {
         "kind": traits.kind,
         "path": traits.path,
+        "chat": traits.has_chat_template,
         "source_languages": traits.source_languages,
         "target_languages": traits.target_languages,
         "defaults": {"beam_width": beams.widths[0], "n_best": beams.n_best, **parameters._asdict()},

@@ -28,6 +28,7 @@ class HubModel(TextModel):
             defaults=generation.defaults(settings),
             bad_runs=generation.bad_runs(settings, tokenizer.spelling),
             path=self.path,
+            has_chat_template=bool(tokenizer.for_prompts.chat_template),
         )
         if config.is_encoder_decoder:
             start, first = settings.decoder_start_token_id, settings.forced_bos_token_id
