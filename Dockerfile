@@ -1,7 +1,7 @@
 # Two targets: `tables` (the default) has no torch, and `cpu` also serves models. See docs/deployment.md.
 
-# Any Debian-like image whose python3 is 3.11 or newer and has venv.
-ARG BASE_IMAGE=python:3.11-slim
+# Any Debian-like image whose python3 is 3.15 or newer and has venv.
+ARG BASE_IMAGE=python:3.15-slim
 
 
 FROM ${BASE_IMAGE} AS builder

@@ -1,6 +1,15 @@
 """beamgap's wire contract: pydantic models, and in `report` how a reply reads."""
 
-from beamgap_schemas.events import BeamEvent, ErrorEvent, Event, FrontierEvent, OptimumEvent, ResultEvent
+from beamgap_schemas.events import (
+    BeamEvent,
+    ErrorEvent,
+    Event,
+    FrontierEvent,
+    GreedyEvent,
+    OptimumEvent,
+    ProgressEvent,
+    ResultEvent,
+)
 from beamgap_schemas.models import ModelInfo, ModelList, Status
 from beamgap_schemas.problems import Problem
 from beamgap_schemas.replies import Candidate, DecodeReply, Frontier, Optimum, ScoreReply, Sequence, SweepReply
@@ -16,12 +25,14 @@ __all__ = [
     "Event",
     "Frontier",
     "FrontierEvent",
+    "GreedyEvent",
     "Message",
     "ModelInfo",
     "ModelList",
     "Optimum",
     "OptimumEvent",
     "Problem",
+    "ProgressEvent",
     "PromptRequest",
     "ResultEvent",
     "ScoreReply",

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from beamgap_schemas.base import Output
 from beamgap_schemas.problems import Problem
-from beamgap_schemas.replies import BeamResult, DecodeReply, Frontier, Optimum
+from beamgap_schemas.replies import BeamResult, DecodeReply, Frontier, Optimum, Progress, Sequence
 
 
 class FrontierEvent(Output):
@@ -25,6 +25,24 @@ class BeamEvent(Output):
     """The event's name."""
     data: BeamResult
     """Its winner, and its n best."""
+
+
+class GreedyEvent(Output):
+    """Greedy has ended. That may be before the beam does."""
+
+    event: Literal["greedy"]
+    """The event's name."""
+    data: Sequence | None
+    """Its sequence, or `null` if it met a dead end."""
+
+
+class ProgressEvent(Output):
+    """Sent a few times a second while the optimum is searched for."""
+
+    event: Literal["progress"]
+    """The event's name."""
+    data: Progress
+    """What is known so far."""
 
 
 class OptimumEvent(Output):
@@ -54,4 +72,7 @@ class ErrorEvent(Output):
     """Why it failed."""
 
 
-Event = Annotated[FrontierEvent | BeamEvent | OptimumEvent | ResultEvent | ErrorEvent, Field(discriminator="event")]
+Event = Annotated[
+    FrontierEvent | BeamEvent | GreedyEvent | OptimumEvent | ProgressEvent | ResultEvent | ErrorEvent,
+    Field(discriminator="event"),
+]

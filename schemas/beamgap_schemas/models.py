@@ -49,6 +49,8 @@ class ModelInfo(Output):
     """The most that a request may ask for."""
     table: Table | None = None
     """A built-in table's definition, in `GET /v1/models/{id}` alone."""
+    observations: list[str] | None = None
+    """An example to send to a built-in hidden Markov model, in `GET /v1/models/{id}` alone."""
 
 
 class ModelList(Output):

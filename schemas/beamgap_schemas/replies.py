@@ -6,6 +6,7 @@ from pydantic import Field
 
 from beamgap_schemas.base import Output
 from beamgap_schemas.requests import EarlyStopping, LengthForm
+lazy from beamgap_schemas import report  # Importing it takes time that most programs can save.
 
 
 class Sequence(Output):
@@ -58,6 +59,9 @@ class Candidate(Output):
     """What `repetition_penalty` has added so far. Ranks go by `logprob` + `penalty`."""
     fraction: str | None
     """Cumulative p in lowest terms, where it is exact and within 1,000 characters."""
+    progress: int | None
+    """With `required`: how many tokens of the required words it has written. It competes only with candidates that
+    have written as many. Otherwise `null`."""
     status: Literal["kept", "finished", "pruned"]
     """Whether it goes on to the next step, ends here as a sequence, or is cut."""
 
@@ -83,7 +87,18 @@ class LostAt(Output):
     """The prefix's rank in that step."""
 
 
-class Proof(Output):
+class Progress(Output):
+    """How far the search for the optimum has got."""
+
+    nodes: int
+    """The work done: the prefixes that were expanded, and any (step, state) pairs of dynamic programming."""
+    upper_bound: float | None
+    """No sequence scores more than this. It is `null` where every sequence has probability 0."""
+    proven_up_to: int
+    """No sequence of this many tokens or fewer beats the best one found. With a proof, it is `max_tokens`."""
+
+
+class Proof(Progress):
     """The best sequence of all, and how sure that is."""
 
     sequence: Sequence | None
@@ -92,15 +107,15 @@ class Proof(Output):
     """True only if nothing can beat `sequence`."""
     stopped: str
     """Why the search ended: `proven`, `max_nodes`, `timeout`, `memory` or `shutdown`. Expect new values."""
-    upper_bound: float | None
-    """A score that no sequence exceeds; `null` where no sequence has a probability above 0."""
-    nodes: int
-    """Prefixes that the search expanded, and any (step, state) pairs of dynamic programming."""
 
 
 class Optimum(Proof):
-    """The best sequence of all, compared with the beam's."""
+    """The best sequences of all, and how the beam's winner compares with the first."""
 
+    sequences: list[Sequence]
+    """The `n_best` best sequences found, best first. The first is `sequence`. On a model, no text comes twice."""
+    proven_count: int
+    """How many of `sequences`, counted from the first, are proven to be in their places."""
     matches_beam: bool | None
     """False once a better score than the beam's is found, and true once none can exist. `null` until then,
     and where there is no sequence at all."""
@@ -184,14 +199,10 @@ class Reply(Output):
 
     def _repr_html_(self) -> str:
         """How a notebook shows it."""
-        from beamgap_schemas import report  # Importing it takes time that most programs can save.
-
         return report.as_html(self)
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         """How IPython does."""
-        from beamgap_schemas import report
-
         printer.text(report.as_text(self))
 
 
@@ -231,6 +242,8 @@ class Width(Output):
     matches_optimum: bool | None
     """False once a better score is found, and true once none can exist. `null` until then, and where there
     is no sequence at all."""
+    gap: float | None
+    """The optimum's score less this winner's. Without a proof, the true gap may be larger."""
 
 
 class SweepReply(Reply):
@@ -244,8 +257,17 @@ class SweepReply(Reply):
     """The best sequence of all."""
 
 
+class ScoredSequence(Sequence):
+    """One of the caller's own sequences."""
+
+    share: float | None
+    """Its probability divided by that of all the sequences sent. It is `null` if that is 0."""
+
+
 class ScoreReply(Reply):
     """The caller's sequences, scored."""
 
-    sequences: list[Sequence]
+    sequences: list[ScoredSequence]
     """In the order given."""
+    total_logprob: float | None
+    """ln of their summed probability. A very low one means that the model expected none of them."""

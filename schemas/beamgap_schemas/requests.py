@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from beamgap_schemas.base import Input
-from beamgap_schemas.table import Strings, Table
+from beamgap_schemas.table import Strings, Table, Value
 
 # Data frames and spreadsheets write 4 as 4.0, which JSON Schema counts as an integer too.
 _WHOLE = BeforeValidator(lambda value: int(value) if isinstance(value, float) and value.is_integer() else value)
@@ -15,6 +15,8 @@ Count = Annotated[int, Field(ge=0), _WHOLE]
 TokenIds = Annotated[list[Annotated[int, Field(ge=0)]], Field(fail_fast=True)]
 Phrase = Annotated[str, Field(min_length=1)]
 Phrases = Annotated[list[Phrase], Field(fail_fast=True)]
+Alternatives = Annotated[Phrases, Field(min_length=1)]
+Observations = Annotated[list[str | int | dict[str, Value] | list[Value]], Field(fail_fast=True)]
 LengthForm = Literal["power", "gnmt"]
 if TYPE_CHECKING:  # The Python clients send a class as its schema, and a file as base64.
     from os import PathLike
@@ -52,6 +54,9 @@ class PromptRequest(Input):
     assistant's, the output continues it."""
     audio: Audio | None = None
     """For a speech model: a file in base64, as WAV, FLAC, MP3, Ogg, M4A or WebM, of at most 30 s."""
+    observations: str | Observations | None = None
+    """For a hidden Markov model: what was observed, as a list of symbols or as a text that the table's separator
+    splits. In place of a symbol may stand each state's likelihood, by name or in the order of `vocabulary`."""
     source_language: str | None = None
     """The language of the prompt or the audio, as one of the model's own codes, such as `fra_Latn` or `fr`.
     Default: the tokenizer's own; for speech, it is detected."""
@@ -89,6 +94,9 @@ class SearchRequest(PromptRequest):
     off a model's own setting."""
     banned: Phrases | None = None
     """Tables: runs of tokens that never occur. Models: words or phrases that `text` never holds whole."""
+    required: Annotated[list[Phrase | Alternatives], Field(fail_fast=True)] | None = None
+    """Words or phrases that the output must hold, in any order. An entry may be a list, of which one must appear.
+    For a table they are runs of tokens, and one that closes with an end token says where the output must end."""
     stop: Phrase | Phrases | None = None
     """A sequence ends with the token that completes one of these strings. `text` is cut before it."""
     starts_with: str | None = None

@@ -23,7 +23,7 @@ ListedRows = Annotated[list[list[Value]], Field(fail_fast=True)]
 
 
 class Table(Input):
-    """Next-token probabilities in exactly one shape: `prefixes`, `transitions`, `matrix` or `steps`."""
+    """Next-token probabilities in exactly one shape: `prefixes`, `transitions`, `matrix`, `steps` or `csv`."""
 
     prefixes: KeyedRows | None = None
     """Rows keyed by the whole sequence so far. `""` is the start row."""
@@ -37,12 +37,21 @@ class Table(Input):
     """Row i follows `vocabulary[i]`."""
     steps: ListedRows | None = None
     """Row t is the distribution at step t + 1."""
+    csv: str | None = None
+    """The text of a CSV file, or cells pasted from a spreadsheet: a matrix, or a list of from, to and value."""
+    emissions: KeyedRows | None = None
+    """Makes the table a hidden Markov model, whose states are its tokens: for each state, the value of each symbol
+    that it can emit. A request then sends `observations`."""
+    blank: str | None = None
+    """Makes `steps` the output of a CTC model, and names its blank in `vocabulary`. The search is then over
+    labellings: repeats merge, and blanks drop out."""
     eos: str | Strings | None = None
     """The end token, or a list of them. `[]` says that there is none."""
     separator: str | None = None
     """Joins tokens in keys, `prompt` and `text`. Default `" "`. With `""` each token is one character."""
     context: str | None = None
     """The text that the start row follows. A `prompt` may begin with it."""
-    values: Literal["probabilities", "counts", "weights", "logprobs"] | None = None
+    values: Literal["probabilities", "counts", "weights", "logprobs", "logits"] | None = None
     """`probabilities` (the default): a row sums to at most 1.02. `counts`: rows are normalised exactly.
-    `weights`: each in [0, 1], any sum. `logprobs`: natural logs, added as doubles."""
+    `weights`: each in [0, 1], any sum. `logprobs`: natural logs, added as doubles. `logits`: any finite
+    numbers, with a softmax over each row."""

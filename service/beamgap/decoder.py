@@ -79,7 +79,7 @@ class _InProcess:
             await self._start(call, _OPERATIONS[path], body or b"")
             return await call.reply()
 
-    async def stream(self, body: bytes) -> AsyncGenerator[tuple[str, str], None]:
+    async def stream(self, body: bytes) -> AsyncGenerator[tuple[str, str]]:
         with self._problems(), closing(Call(self._service)) as call:
             await self._start(call, DECODE, body, streams=True)
             async with aclosing(call.events()) as events:

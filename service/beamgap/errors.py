@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
-from types import MappingProxyType
 from typing import Any, ClassVar
 
 MAX_PLACES = 20
@@ -17,7 +16,7 @@ Fault = tuple[Place, str]
 class BeamgapError(Exception):
     status: ClassVar[int] = 500
     code: ClassVar[str] = "internal_error"
-    headers: Mapping[str, str] = MappingProxyType({})
+    headers: Mapping[str, str] = frozendict()
 
     def __init__(self, detail: str, faults: Sequence[Fault] = (), **members: Any) -> None:
         super().__init__(detail)
@@ -43,7 +42,7 @@ class InvalidJson(BeamgapError):
 
 class Unauthorized(BeamgapError):
     status, code = 401, "unauthorized"
-    headers = MappingProxyType({"WWW-Authenticate": "Bearer"})
+    headers = frozendict({"WWW-Authenticate": "Bearer"})
 
 
 class ForbiddenOrigin(BeamgapError):
@@ -96,12 +95,12 @@ class ModelFailure(BeamgapError):
 
 class Overloaded(BeamgapError):
     status, code = 503, "overloaded"
-    headers = MappingProxyType({"Retry-After": "1"})
+    headers = frozendict({"Retry-After": "1"})
 
 
 class ModelUnavailable(BeamgapError):
     status, code = 503, "model_unavailable"
-    headers = MappingProxyType({"Retry-After": "5"})
+    headers = frozendict({"Retry-After": "5"})
 
 
 class Timeout(BeamgapError):

@@ -44,9 +44,11 @@ class Limits(BaseModel):
     """Strings in `stop`."""
     max_banned: PositiveInt = 1000
     """Phrases in `banned`."""
+    max_required: PositiveInt = 8
+    """Entries in `required`."""
     max_choices: PositiveInt = 10_000
     """Texts in `choices`."""
     max_pattern_bytes: PositiveInt = 65_536
-    """`regex` or `json_schema`; and likewise all of `stop`, or all of `banned`."""
+    """`regex` or `json_schema`; and likewise all of `stop`, of `banned` or of `required`."""
     max_scored_tokens: PositiveInt = 65_536
     """Tokens in all the sequences of one score request."""

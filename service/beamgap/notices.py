@@ -16,6 +16,7 @@ class Code(StrEnum):
     WORD_BOUNDARY = auto()
     UNKNOWN_TOKEN = auto()
     ZERO_PROBABILITY = auto()
+    NO_OBSERVATIONS = auto()
 
 
 class Notice(NamedTuple):

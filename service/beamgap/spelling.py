@@ -3,7 +3,8 @@
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, wraps
+from weakref import WeakKeyDictionary
 
 
 def readable(data: bytes) -> str:
@@ -67,6 +68,19 @@ class Spelling:
         tokens = [token for token, piece in enumerate(self.pieces) if piece and token not in self.ends]
         tokens.sort(key=self.pieces.__getitem__)
         return [self.pieces[token] for token in tokens], tokens
+
+
+def per_spelling[T](derive: Callable[[Spelling], T]) -> Callable[[Spelling], T]:
+    """Remembers a result for as long as its spelling lives. An inline table's lives for one request."""
+    known: WeakKeyDictionary[Spelling, T] = WeakKeyDictionary()
+
+    @wraps(derive)
+    def remembered(spelling: Spelling) -> T:
+        if spelling not in known:
+            known[spelling] = derive(spelling)
+        return known[spelling]
+
+    return remembered
 
 
 def split(text: str, separator: str) -> list[str]:

@@ -10,8 +10,8 @@ class Trie:
         self.children: list[dict[int, int]] = [{}]
         self.links: list[int] = []  # From each state to its longest proper suffix that is a state too.
 
-    def add(self, tokens: Iterable[int]) -> int:
-        children, state = self.children, 0
+    def add(self, tokens: Iterable[int], state: int = 0) -> int:
+        children = self.children
         for token in tokens:
             state = children[state].setdefault(token, len(children))
             if state == len(children):

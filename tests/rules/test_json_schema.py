@@ -155,7 +155,7 @@ class Cat(pydantic.BaseModel):
 
 class Dog(pydantic.BaseModel):
     kind: Literal["dog"]
-    friends: list["Dog"] = []
+    friends: list[Dog] = []
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ class Small:
             return stop.value
 
     def _read(self, query):
-        node, mask, loaded, count = query
+        node, mask, loaded, count, _ = query
         self.asked.append(text(node))
         row = {ord(token): Fraction(value) for token, value in self._rows.get(text(node), {}).items()}
         if mask:

@@ -6,7 +6,7 @@ from math import inf
 
 import orjson
 
-from beamgap.backends.tables.model import TableModel
+from beamgap.backends.tables.compile import compile_table
 from beamgap.errors import NoSequence
 from beamgap.limits import Limits
 from beamgap.runtime.job import Job
@@ -39,7 +39,7 @@ class Runner:
 
 def start(operation, model=None, /, **fields):
     request = parse(json.dumps(fields).encode(), operation.schema, LIMITS)
-    task = operation.prepare(request, model or TableModel(request.table, LIMITS), LIMITS, None)
+    task = operation.prepare(request, model or compile_table(request.table, LIMITS), LIMITS, None)
     return Job(task, inf, lambda size, is_optional: True)
 
 

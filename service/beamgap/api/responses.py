@@ -60,7 +60,7 @@ class PacedResponse(Response):
 
     def __init__(
         self,
-        parts: AsyncGenerator[bytes, None],
+        parts: AsyncGenerator[bytes],
         status: int,
         headers: Mapping[str, str],
         patience: float,

@@ -45,9 +45,9 @@ async def decode(request: Request) -> Response:
 
 @router.post("/v1/decode/stream", **documented("Decoding", None, DecodeRequest))
 async def stream(request: Request) -> Response:
-    """The same as server-sent events: each `frontier`, the `beam`, each better `optimum`, then the `result`.
+    """The same as server-sent events: each `frontier`, `greedy`, the `beam`, each better `optimum`, then the `result`.
 
-    A bad request is an ordinary problem. A later failure is an `error` event.
+    A long proof also sends its `progress`. A bad request is an ordinary problem. A later failure is an `error` event.
     """
     call = await _start(request, DECODE, streams=True)
     events = server_sent_events(call, request.scope)
@@ -129,7 +129,7 @@ async def _answer(request: Request, operation: Operation) -> Response:
         call.close()
         return response
 
-    async def body() -> AsyncGenerator[bytes, None]:
+    async def body() -> AsyncGenerator[bytes]:
         yield bytes(response.body)
 
     call.hold(len(response.body))

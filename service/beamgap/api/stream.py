@@ -12,7 +12,7 @@ HEADERS = {"Content-Type": "text/event-stream; charset=utf-8", "X-Accel-Bufferin
 _HEARTBEAT_SECONDS = 15  # Proxies close a stream that is silent through a long proof.
 
 
-async def server_sent_events(call: Call, scope: Scope) -> AsyncGenerator[bytes, None]:
+async def server_sent_events(call: Call, scope: Scope) -> AsyncGenerator[bytes]:
     events = call.events(_HEARTBEAT_SECONDS)
     try:
         async for event in events:

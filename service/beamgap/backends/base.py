@@ -6,12 +6,12 @@ reads it, a codec between text and tokens, and a source of rows.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, Protocol
 
 from beamgap.errors import Place
 from beamgap.notices import Notice
 from beamgap.rules.constraint import Constraint
+from beamgap.rules.required import Required
 from beamgap.rules.stop import Stop
 from beamgap.search.node import Node
 from beamgap.search.optimum import Optimum
@@ -31,8 +31,8 @@ class Traits(NamedTuple):
     context: int | None = None
     """The most tokens that it can read."""
     entries: int = 0
-    """The values in a table."""
-    defaults: Mapping[str, Any] = MappingProxyType({})
+    """The values in a table, if each step may have to go through them all."""
+    defaults: Mapping[str, Any] = frozendict()
     """A checkpoint's own generation settings, under the request's names."""
     bad_runs: Sequence[Sequence[int]] = ()
     """Runs of several tokens that a checkpoint's settings rule out."""
@@ -57,6 +57,10 @@ class Message(NamedTuple):
     content: str
 
 
+Observation = str | int | Mapping[str, Any] | Sequence[Any]
+"""A symbol, or each state's likelihood."""
+
+
 class Prompt(NamedTuple):
     """What a caller sends for the output to follow."""
 
@@ -67,6 +71,7 @@ class Prompt(NamedTuple):
     """A file, in base64."""
     source_language: str | None = None
     target_language: str | None = None
+    observations: str | Sequence[Observation] | None = None
 
 
 class EncodedPrompt(NamedTuple):
@@ -76,6 +81,10 @@ class EncodedPrompt(NamedTuple):
     """The tokens that the output continues. An encoder's source is not among them."""
     expects_end_token: bool = False
     """Whether an output is complete only with its end token, as a translation or a chat's turn is."""
+    needs_end_token: bool = False
+    """Whether an output without one is no sequence at all."""
+    observed: int | None = None
+    """The count of observations. Each token but an end token emits one."""
     first_token: int | None = None
     """One that the model forces."""
     room: int | None = None
@@ -112,6 +121,10 @@ class Codec(ABC):
 
     @abstractmethod
     def banned(self, phrases: Sequence[str], stop: Stop | None) -> Constraint: ...
+
+    @abstractmethod
+    def required(self, entries: Sequence[Sequence[str]]) -> Required:
+        """Each entry is its alternatives."""
 
     @abstractmethod
     def starts_with(self, text: str) -> tuple[Constraint, int]:
@@ -169,7 +182,7 @@ class Lookup(RowSource, ABC):
 class Batched(RowSource):
     """Its rows take a pass of a model, which many requests share."""
 
-    evaluator: "Evaluator"
+    evaluator: Evaluator
 
     @property
     def unread(self) -> int:

@@ -1,6 +1,7 @@
 """The texts in a request, as the tokens of a model with a tokenizer."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
@@ -8,6 +9,9 @@ from beamgap.backends.base import Codec, Message
 from beamgap.errors import InvalidRequest, Place, quote
 from beamgap.notices import Code, Notice
 from beamgap.rules.constraint import Constraint
+from beamgap.rules.edges import forms
+from beamgap.rules.required import Required
+from beamgap.rules.required_words import RequiredWords, Word
 from beamgap.rules.start import StartsWith, healed, without_last_word
 from beamgap.rules.stop import Stop
 from beamgap.rules.words import BannedWords
@@ -17,12 +21,17 @@ _LONGEST_WORD = 256
 _LAST_WORD = re.compile(r"\s*\S*\Z")
 
 
-class Tokenizer(Protocol):
+class Speller(Protocol):
     spelling: Spelling
-    prompt_spelling: Spelling
-    """The same, unless an encoder has a vocabulary of its own."""
     turn_end: int | None
     """The end token with which the chat template closes the assistant's turn."""
+
+    def encode_outputs(self, texts: Sequence[str]) -> list[list[int]]: ...
+
+
+class Tokenizer(Speller, Protocol):
+    prompt_spelling: Spelling
+    """The same as `spelling`, unless an encoder has a vocabulary of its own."""
 
     def encode_prompt(self, text: str) -> tuple[list[int], bool]:
         """The tokens, with any that the model expects around them, and whether all of the text was spelt."""
@@ -30,11 +39,9 @@ class Tokenizer(Protocol):
     def encode_chat(self, messages: Sequence[Message]) -> tuple[str, list[int]]:
         """The chat through the model's template, as text and as tokens."""
 
-    def encode_outputs(self, texts: Sequence[str]) -> list[list[int]]: ...
-
 
 class TextCodec(Codec):
-    def __init__(self, tokenizer: Tokenizer, first_token: int | None, is_chat: bool, preceding: str) -> None:
+    def __init__(self, tokenizer: Speller, first_token: int | None, is_chat: bool, preceding: str) -> None:
         """`preceding` is the text that an output is joined to, if any."""
         self.spelling = tokenizer.spelling
         self._tokenizer = tokenizer
@@ -60,6 +67,10 @@ class TextCodec(Codec):
 
     def banned(self, phrases: Sequence[str], stop: Stop | None) -> Constraint:
         return BannedWords([phrase.strip(" ") or phrase for phrase in phrases], self.spelling, stop)
+
+    def required(self, entries: Sequence[Sequence[str]]) -> Required:
+        words = [[self._word(text.strip(), ["required", at]) for text in texts] for at, texts in enumerate(entries)]
+        return RequiredWords(words, self.spelling)
 
     def starts_with(self, text: str) -> tuple[Constraint, int]:
         spelling, steps = self.spelling, None
@@ -91,6 +102,20 @@ class TextCodec(Codec):
                 "of ordinary text. Start the text with a space, or end the prompt with a line break.",
             )
         return None
+
+    def _word(self, text: str, place: Place) -> Word:
+        if not text:
+            raise InvalidRequest(place, "This holds no word.")
+        spelling, composed = self.spelling, unicodedata.normalize("NFC", text)
+        texts = [composed] if spelling.lead or spelling.trail else [f" {composed}", composed]
+        encoded = self._tokenizer.encode_outputs(texts)
+        spellings = [tokens for tokens in encoded if spelling.text(tokens).strip() in forms(text)]
+        if not spellings:
+            raise self._cannot_spell(text, encoded[-1], place)
+        if len(spellings[0]) > 1 and spelling.pieces[spellings[0][0]] == spelling.lead:  # Chinese needs no space.
+            spellings.append(spellings[0][1:])
+        self._check_not_suppressed(spellings[0], place)
+        return Word(text, spellings)
 
     def _check_not_suppressed(self, tokens: list[int], place: Place) -> None:
         for token in tokens:

@@ -101,7 +101,7 @@ class _Tokenizer:
             if encode := getattr(self._backend, "encode", None):
                 return [int(token) for token in encode(text)]
             return [self._ids[word] for word in split(text, self._separator)]
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             return None
 
 

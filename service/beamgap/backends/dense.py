@@ -3,7 +3,7 @@
 `restrict` works on NumPy arrays and torch tensors alike, so a row need not leave its device.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import inf, log
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from beamgap.errors import ModelFailure
 from beamgap.search.node import Entry
-from beamgap.search.rows import Page, Query, Tokens
+from beamgap.search.rows import Page, Query, Survey, Tokens
 from beamgap.search.tree import Footprint
 
 Floats = NDArray[np.float32] | NDArray[np.float64]
@@ -46,7 +46,18 @@ def page(query: Query, logprobs: Floats, suppressed: Tokens) -> Page:
     if query.count < len(tokens):
         tokens = np.flatnonzero(logprobs >= np.partition(logprobs, -query.count)[-query.count])
     tokens = tokens[np.argsort(-logprobs[tokens], kind="stable")[: query.count]]
-    return Page(entries(query, tokens.tolist(), logprobs[tokens].tolist()), total)
+    return Page(entries(query, tokens.tolist(), logprobs[tokens].tolist()), total, survey(query, logprobs))
+
+
+def survey(query: Query, objectives: Floats) -> Survey | None:
+    if query.groups is None:
+        return None
+    tokens = [token for token in best_of_each(query.groups, objectives) if objectives[token] > -inf]
+    return Survey(entries(query, tokens, objectives[tokens].tolist()), objectives.copy())
+
+
+def best_of_each(groups: Sequence[Tokens], objectives: Floats) -> list[int]:
+    return [int(group[objectives[group].argmax()]) for group in groups if len(group)]
 
 
 def restrict(query: Query, row: Any, suppressed: Tokens, exp: Callable[[Any], Any] = np.exp) -> None:
@@ -78,7 +89,7 @@ def entries(query: Query, tokens: list[int], objectives: list[float]) -> list[En
     logprobs = objectives = [value if value < 0 else 0.0 for value in objectives]
     if query.mask and query.mask.repetition:
         logprobs = (objectives / factors(query, np.array(tokens, np.intp))).tolist()
-    return list(map(Entry, tokens, logprobs, objectives))
+    return list(map(Entry, tokens, logprobs, objectives, strict=True))
 
 
 def factors(query: Query, tokens: Tokens) -> Floats:

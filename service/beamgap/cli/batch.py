@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from queue import Empty, Queue
-from typing import TypeVar
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 from rich.text import Text
@@ -16,8 +15,6 @@ from beamgap.cli.terminal import Screen, complain, write_json
 from beamgap.client.batch import Paced, in_order
 from beamgap.client.blocking import start
 from beamgap_schemas.formats import decimal, quoted
-
-T = TypeVar("T")
 
 _QUIET_SECONDS = 0.02
 
@@ -34,7 +31,7 @@ def answer_lines(
         yield future.result()
 
 
-def _without_waiting(items: Iterable[T]) -> Iterator[T | None]:
+def _without_waiting[T](items: Iterable[T]) -> Iterator[T | None]:
     """With a None whenever the next is slow to come, so that answers go out while a pipe is silent."""
     ready: Queue[T] = Queue(1)
 

@@ -6,12 +6,16 @@ from collections.abc import Awaitable
 
 import orjson
 from pydantic import ValidationError
+lazy import httpx2
 
 from beamgap import heap
 from beamgap.cli.outcome import Exit, Json, Stop
 from beamgap.cli.terminal import complain
 from beamgap.client.blocking import BlockingApi, start
 from beamgap.client.errors import NoAnswer, ProblemError
+lazy from beamgap.cli.serve import describe_faults
+lazy from beamgap.client.http import Client
+lazy from beamgap.decoder import Decoder
 
 _SAME_FOR_ALL = {  # Problems that every later request would get too.
     "unauthorized": "The server wants its API key. Give it as --api-key, or in BEAMGAP_API_KEY.",
@@ -39,10 +43,6 @@ async def answer(call: Awaitable[bytes | ProblemError]) -> Json:
 
 
 def _remote(arguments: argparse.Namespace) -> tuple[BlockingApi, str | None]:
-    import httpx2
-
-    from beamgap.client.http import Client
-
     if not arguments.url.lower().startswith(("http://", "https://")):
         raise Stop("--url starts with http:// or https://.")
     try:
@@ -52,9 +52,6 @@ def _remote(arguments: argparse.Namespace) -> tuple[BlockingApi, str | None]:
 
 
 def _local(arguments: argparse.Namespace) -> tuple[BlockingApi, str | None]:
-    from beamgap.cli.serve import describe_faults
-    from beamgap.decoder import Decoder
-
     heap.keep_large_blocks()
     logging.getLogger("beamgap").addHandler(_Log())
     logging.getLogger("beamgap").setLevel(logging.INFO)

@@ -18,6 +18,7 @@ from beamgap.client.batch import CONCURRENCY, Paced
 from beamgap.client.blocking import wait
 from beamgap_schemas import DecodeReply, Problem
 from beamgap_schemas.report import PRUNED_SHOWN
+lazy from beamgap.cli.batch import answer_lines, write_answers
 
 _DESCRIPTION = """\
 Run a beam search, and show its frontiers beside greedy and the optimum.
@@ -122,8 +123,6 @@ def _decode_one(arguments: argparse.Namespace) -> Exit:
 
 
 def _decode_lines(arguments: argparse.Namespace) -> Exit:
-    from beamgap.cli.batch import answer_lines, write_answers
-
     file = files.open_text(arguments.file)  # Never closed: that would wait for a thread that reads a silent pipe.
     total, flags = files.count_lines(file), fields.read_flags(arguments)
     service, model = connect(arguments)

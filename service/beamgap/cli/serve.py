@@ -11,6 +11,9 @@ from pydantic import ValidationError
 from beamgap import logs
 from beamgap.limits import Limits
 from beamgap.settings import Settings
+lazy from beamgap.api.server import Server
+lazy from beamgap.runtime.service import Service
+lazy from beamgap.runtime.sources import BadSource
 
 
 def add_command(parser: argparse.ArgumentParser) -> None:
@@ -33,10 +36,6 @@ def describe_faults(error: ValidationError) -> str:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from beamgap.api.server import Server
-    from beamgap.runtime.service import Service
-    from beamgap.runtime.sources import BadSource
-
     flags = {name: flag for name in Settings.model_fields if (flag := getattr(arguments, name)) is not None}
     try:
         settings = Settings(**flags)

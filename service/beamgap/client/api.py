@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Mapping
 from contextlib import aclosing, closing
-from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar
+from typing import Any, Concatenate, Protocol, Self
 
 from pydantic import BaseModel, ValidationError
 
@@ -15,10 +15,12 @@ from beamgap_schemas import (
     DecodeReply,
     DecodeRequest,
     FrontierEvent,
+    GreedyEvent,
     ModelInfo,
     ModelList,
     OptimumEvent,
     Problem,
+    ProgressEvent,
     ResultEvent,
     ScoreReply,
     ScoreRequest,
@@ -26,16 +28,14 @@ from beamgap_schemas import (
     SweepRequest,
 )
 
-M = TypeVar("M", bound=BaseModel)
-P = ParamSpec("P")
-R = TypeVar("R")
-
-StreamEvent = FrontierEvent | BeamEvent | OptimumEvent | ResultEvent
+StreamEvent = FrontierEvent | BeamEvent | GreedyEvent | OptimumEvent | ProgressEvent | ResultEvent
 
 _EVENTS: dict[str, type[StreamEvent]] = {
     "frontier": FrontierEvent,
     "beam": BeamEvent,
+    "greedy": GreedyEvent,
     "optimum": OptimumEvent,
+    "progress": ProgressEvent,
     "result": ResultEvent,
 }
 
@@ -48,13 +48,13 @@ class Transport(Protocol):
 
     async def request(self, path: str, body: bytes | None) -> bytes: ...
 
-    def stream(self, body: bytes) -> AsyncGenerator[tuple[str, str], None]:
+    def stream(self, body: bytes) -> AsyncGenerator[tuple[str, str]]:
         """Each event's name and JSON."""
 
     async def close(self) -> None: ...
 
 
-def takes(request: Callable[P, object]) -> Callable[[Callable[..., R]], Callable[Concatenate[Any, P], R]]:
+def takes[**P, R](request: Callable[P, object]) -> Callable[[Callable[..., R]], Callable[Concatenate[Any, P], R]]:
     """Tells a type checker that a method's keywords are the request's fields. The service checks their values."""
     return lambda method: method
 
@@ -80,7 +80,7 @@ class Api:
         return await self._decode(self._encode(fields))
 
     @takes(DecodeRequest)
-    async def stream(self, **fields: Any) -> AsyncGenerator[StreamEvent, None]:
+    async def stream(self, **fields: Any) -> AsyncGenerator[StreamEvent]:
         """The same as it is computed, with a `ResultEvent` last. Closing the generator cancels the search."""
         async with aclosing(self._transport.stream(self._encode(fields))) as events:
             async for name, data in events:
@@ -112,7 +112,7 @@ class Api:
 
     async def decode_many(
         self, requests: Iterable[Mapping[str, Any]], *, concurrency: int = CONCURRENCY, progress: bool = False
-    ) -> AsyncGenerator[DecodeReply | ProblemError, None]:
+    ) -> AsyncGenerator[DecodeReply | ProblemError]:
         """Each request's reply or its problem, in order. `requests` is read only a little ahead."""
         with closing(self.start_many(requests, asyncio.ensure_future, concurrency, progress)) as replies:
             for reply in replies:
@@ -144,7 +144,7 @@ class Api:
         names_none = fields.get("model") is None and fields.get("table") is None
         return encode({**fields, "model": self.model} if self.model and names_none else fields)
 
-    def _read(self, schema: type[M], data: bytes | str) -> M:
+    def _read[M: BaseModel](self, schema: type[M], data: bytes | str) -> M:
         try:
             return schema.model_validate_json(data)
         except ValidationError as error:

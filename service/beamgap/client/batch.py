@@ -5,18 +5,18 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Generator, Iterable
 from contextlib import closing
 from operator import length_hint
-from typing import Any, Generic, TypeVar
+from typing import Any
+
+lazy from tqdm import tqdm  # Its plain bar works in a terminal and in a notebook alike.
 
 from beamgap.client.errors import ProblemError
-
-T = TypeVar("T")
 
 CONCURRENCY = 32
 """As many as a server runs at once by default, so that a model's passes are full."""
 _AHEAD = 4  # Requests held for each that runs: enough that one slow request does not idle the rest.
 
 
-class Paced(Generic[T]):
+class Paced[T]:
     """Sends so many requests at a time. If the service has no room for one, it sends that again, and one fewer."""
 
     def __init__(self, send: Callable[[bytes], Awaitable[T]], concurrency: int) -> None:
@@ -42,7 +42,7 @@ class Paced(Generic[T]):
                     self._turns.release()
 
 
-def in_order(futures: Iterable[Any], concurrency: int) -> Generator[Any, None, None]:
+def in_order(futures: Iterable[Any], concurrency: int) -> Generator[Any]:
     """Takes futures as far ahead as keeps the service busy, and cancels those that are left when it is closed.
 
     A None among them starts nothing. It lets a source that is waiting for input have finished ones handed on.
@@ -63,8 +63,6 @@ def in_order(futures: Iterable[Any], concurrency: int) -> Generator[Any, None, N
                 future.exception()  # Or asyncio logs that it was never read.
 
 
-def with_bar(futures: Generator[T, None, None], requests: Iterable[object]) -> Generator[T, None, None]:
-    from tqdm import tqdm  # Its plain bar works in a terminal and in a notebook alike.
-
+def with_bar[T](futures: Generator[T], requests: Iterable[object]) -> Generator[T]:
     with closing(futures):
         yield from tqdm(futures, total=length_hint(requests) or None, unit=" requests")

@@ -8,25 +8,23 @@ from concurrent.futures import Future
 from contextlib import closing
 from functools import cache
 from queue import SimpleQueue
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from beamgap.client.api import Api, StreamEvent, takes
 from beamgap.client.batch import CONCURRENCY
 from beamgap.client.errors import ProblemError
 from beamgap_schemas import DecodeReply, DecodeRequest, ModelInfo, ScoreReply, ScoreRequest, SweepReply, SweepRequest
 
-T = TypeVar("T")
-
 _starting = threading.Lock()
 
 
-def start(work: Coroutine[Any, Any, T]) -> Future[T]:
+def start[T](work: Coroutine[Any, Any, T]) -> Future[T]:
     with _starting:
         loop = _loop(os.getpid())
     return asyncio.run_coroutine_threadsafe(work, loop)
 
 
-def wait(work: Coroutine[Any, Any, T]) -> T:
+def wait[T](work: Coroutine[Any, Any, T]) -> T:
     future = start(work)
     try:
         return future.result()
@@ -70,7 +68,7 @@ class BlockingApi:
         return wait(self.api.decode(**fields))
 
     @takes(DecodeRequest)
-    def stream(self, **fields: Any) -> Generator[StreamEvent, None, None]:
+    def stream(self, **fields: Any) -> Generator[StreamEvent]:
         """The same as it is computed, with a `ResultEvent` last. Closing the generator cancels the search."""
         api, events = self.api, SimpleQueue[StreamEvent | None]()
 
@@ -106,7 +104,7 @@ class BlockingApi:
 
     def decode_many(
         self, requests: Iterable[Mapping[str, Any]], *, concurrency: int = CONCURRENCY, progress: bool = False
-    ) -> Generator[DecodeReply | ProblemError, None, None]:
+    ) -> Generator[DecodeReply | ProblemError]:
         """Each request's reply or its problem, in order. `requests` is read only a little ahead."""
         with closing(self.api.start_many(requests, start, concurrency, progress)) as replies:
             for reply in replies:

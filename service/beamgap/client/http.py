@@ -61,7 +61,7 @@ class _Http:
         async with self._open(path, body) as response:
             return await response.aread()
 
-    async def stream(self, body: bytes) -> AsyncGenerator[tuple[str, str], None]:
+    async def stream(self, body: bytes) -> AsyncGenerator[tuple[str, str]]:
         async with self._open("/v1/decode/stream", body) as response:
             async for event in httpx2.EventSource(response, max_event_size=None):
                 yield event.event, event.data

@@ -13,8 +13,10 @@ from beamgap.notices import Notice
 from beamgap.rules.constraint import Constraint
 from beamgap.rules.stop import Stop
 from beamgap.rules.tokens import Choices
+lazy from beamgap.rules.trial import PATTERNS, compile_pattern  # Its libraries would slow every start-up.
 
 _NONE = Constraints()
+_MOST_ALTERNATIVES = 64  # A steered step tries each after every live prefix.
 
 
 class Compiled(NamedTuple):
@@ -22,7 +24,7 @@ class Compiled(NamedTuple):
     stop: Stop | None = None
     needs_end_token: bool = False
     forced: int = 0
-    """The most tokens that `starts_with` or a choice takes."""
+    """The most tokens that `starts_with` and `required`, or a choice, take."""
     on_text: Sequence[str] = ()
     """The fields that follow the text token by token."""
     notices: Sequence[Notice | None] = ()
@@ -32,7 +34,7 @@ def compile_constraints(given: Constraints, session: Session, traits: Traits, li
     if given == _NONE:
         return Compiled()
     fields = {name: value for name, value, unset in zip(given._fields, given, _NONE, strict=True) if value != unset}
-    _check(fields, limits)
+    _check(given, fields, limits)
     codec, start, forced = session.codec, given.starts_with, 0
     on_text = [name for name in fields if name != "choices"]
     codec.check_fields(on_text)
@@ -53,23 +55,27 @@ def compile_constraints(given: Constraints, session: Session, traits: Traits, li
         constraint, length = codec.starts_with(start)
         constraints.append(constraint)
         forced = max(forced, length)
+    if given.required:
+        constraints.append(required := codec.required(given.required))
+        forced += 0 if given.choices else required.fewest_tokens
     if given.has_pattern:
-        from beamgap.rules.trial import PATTERNS, compile_pattern  # Its libraries would slow every start-up.
-
         constraints += [compile_pattern(name, fields[name], codec.spelling) for name in PATTERNS if name in fields]
 
-    notices = codec.word_boundary([*given.choices, start]), codec.unknown_tokens([*given.banned, *given.choices])
+    phrases = [*given.banned, *(*entry for entry in given.required), *given.choices]
+    notices = codec.word_boundary([*given.choices, start]), codec.unknown_tokens(phrases)
     return Compiled(constraints, stop, needs_end_token, forced, on_text, notices)
 
 
-def _check(fields: Mapping[str, object], limits: Limits) -> None:
+def _check(given: Constraints, fields: Mapping[str, object], limits: Limits) -> None:
     shapes = [name for name in ("choices", "regex", "json_schema") if name in fields]
     if len(shapes) > 1:
         raise InvalidRequest([shapes[1]], f"`{shapes[0]}` and `{shapes[1]}` exclude one another. Send one.")
+    for at, alternatives in enumerate(given.required):
+        check_limit(["required", at], "The count of alternatives", len(alternatives), _MOST_ALTERNATIVES)
     for name, value in fields.items():
         if isinstance(value, tuple):
             check_limit([name], f"The count of `{name}`", len(value), getattr(limits, f"max_{name}"))
-            text = "".join(value)
+            text = "".join(map("".join, value)) if name == "required" else "".join(value)
         else:
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
         largest = limits.max_prompt_characters if name == "choices" else limits.max_pattern_bytes

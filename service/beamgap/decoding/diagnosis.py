@@ -26,7 +26,7 @@ def review(plan: Plan, beams: Sequence[Beam], proof: Proof | None) -> Search[lis
     yield Phase.REPLY
     if not plan.traits.is_table:
         codec = plan.session.codec
-        found = [*(sequence for beam in beams for sequence in beam.sequences), *filter(None, [optimum])]
+        found = [*(sequence for beam in beams for sequence in beam.sequences), *(proof.sequences if proof else ())]
         if plan.compiled.on_text and codec.spelling.decode:
             yield from aside(lambda: [codec.check_fields(plan.compiled.on_text, _body(node)) for node in found])
         if plan.options.constraints.has_pattern:
@@ -43,6 +43,8 @@ def explain_failure(plan: Plan, beam: Beam, proof: Proof | None, notices: Sequen
     causes = []
     if rowless := [node for node in beam.history[-2] if plan.rows.lacks_row(node)]:
         causes.append(f"the table has no row for {_name_rows(plan, rowless)} (add it, or lower `max_tokens`)")
+    if plan.session.prompt.observed is not None and not rowless:
+        causes.append(_unobservable(len(beam.history) - 1, plan.session.prompt.observed))
     if names:
         late = f" within `max_tokens`, which is {max_tokens:,}" if beam.steps == max_tokens else ""
         causes.append(f"no token satisfies {' and '.join(f'`{name}`' for name in names)}{late}")
@@ -53,6 +55,10 @@ def explain_failure(plan: Plan, beam: Beam, proof: Proof | None, notices: Sequen
         sentences.append("A sequence exists, as `optimum` shows, so widen the beam.")
     wanted = [Code.UNKNOWN_TOKEN] if rowless else [Code.MISSING_ROW, Code.UNKNOWN_TOKEN]
     return " ".join([*sentences, *(details[code] for code in wanted if code in details)])
+
+
+def _unobservable(step: int, observed: int) -> str:
+    return f"no state that may follow emits observation {step:,}" if step <= observed else "no end token may follow"
 
 
 def _body(sequence: Node) -> list[int]:
@@ -93,12 +99,14 @@ def _zero_probability(plan: Plan, beams: Sequence[Beam], optimum: Node | None) -
         return None
     last = next(kept for kept in reversed(impossible[-1].history) if kept and kept[0].logprob > -inf)
     rows = _name_rows(plan, (node for node in last if node.logprob > -inf))
+    is_observed = plan.session.prompt.observed is not None
+    where = f"step {last[0].depth + 1:,}, after {rows}" if is_observed else f"the row for {rows}"
+    fix = "Check what the states there can emit." if is_observed else "Give that row a way to go on."
     is_missed = optimum and optimum.logprob > -inf
     return Notice(
         Code.ZERO_PROBABILITY,
         "The winner has probability 0, so only the order of its tokens chose it. Every possible path that the "
-        f"beam followed ends at the row for {rows}. "
-        + ("A wider beam can do better, as `optimum` shows." if is_missed else "Give that row a way to go on."),
+        f"beam followed ends at {where}. " + ("A wider beam can do better, as `optimum` shows." if is_missed else fix),
     )
 
 

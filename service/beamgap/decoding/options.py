@@ -12,6 +12,8 @@ class Constraints(NamedTuple):
     """Those that are written as text."""
 
     banned: tuple[str, ...] = ()
+    required: tuple[tuple[str, ...], ...] = ()
+    """Each entry is its alternatives."""
     stop: tuple[str, ...] = ()
     starts_with: str = ""
     choices: tuple[str, ...] = ()

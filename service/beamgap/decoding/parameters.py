@@ -1,6 +1,6 @@
 """The values that a search runs with: the caller's, else the checkpoint's, else the defaults."""
 
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from beamgap.limits import Limits
 from beamgap.search.beam import EarlyStopping
 from beamgap.search.rows import Repetition
 from beamgap.search.scoring import LengthForm
-
-T = TypeVar("T")
 
 
 class Parameters(NamedTuple):
@@ -97,15 +95,19 @@ def repetition(factor: float, prompt: EncodedPrompt) -> Repetition | None:
 def resolve(
     options: SearchOptions, traits: Traits, prompt: EncodedPrompt, limits: Limits, beams: Beams, forced: int = 0
 ) -> Parameters:
-    """`forced` is the most tokens that `starts_with` or a choice takes."""
+    """`forced` is the tokens that the constraints need."""
     shaped = options.constraints.shapes_output
     own = _checkpoints_own(traits, prompt, shaped)
+    if prompt.observed is not None:
+        options = _fitted(options, prompt.observed, prompt.needs_end_token)
     max_tokens = options.max_tokens or _default_max_tokens(options, own, traits, prompt, limits, beams, forced)
     min_tokens = _given(options.min_tokens, min(own.get("min_tokens", 0), max_tokens))
     if min_tokens > max_tokens:
         raise InvalidRequest(["min_tokens"], f"`min_tokens` is above `max_tokens`, which is {max_tokens:,}.")
 
-    max_nodes = options.max_nodes or min(200_000 if traits.is_table else 1024, most_nodes(traits, limits))
+    max_nodes = options.max_nodes or min(
+        own.get("max_nodes", 200_000 if traits.is_table else 1024), most_nodes(traits, limits)
+    )
     check_limit(["max_nodes"], "`max_nodes`", max_nodes, most_nodes(traits, limits))
     stopping = own.get("early_stopping", "heuristic" if is_answer(traits, options.prompt) else False)
     return Parameters(
@@ -122,8 +124,21 @@ def resolve(
     )
 
 
-def _given(value: T | None, default: T) -> T:
+def _given[T](value: T | None, default: T) -> T:
     return default if value is None else value
+
+
+def _fitted(options: SearchOptions, observed: int, has_end_token: bool) -> SearchOptions:
+    """Observations fix the length."""
+    length = observed + has_end_token
+    fixed = f"The {observed:,} observations{' and the end token' * has_end_token} fix the length at {length:,}"
+    if options.max_tokens not in (None, length):
+        raise InvalidRequest(["max_tokens"], f"{fixed}. Leave `max_tokens` out.")
+    if (options.min_tokens or 0) > observed:
+        raise InvalidRequest(["min_tokens"], f"{fixed}. Leave `min_tokens` out.")
+    if options.constraints.stop:
+        raise InvalidRequest(["stop"], f"{fixed}, so nothing can stop sooner. To rule a state out, use `banned`.")
+    return options._replace(max_tokens=length)
 
 
 def _checkpoints_own(traits: Traits, prompt: EncodedPrompt, shaped: bool) -> dict[str, Any]:
@@ -171,7 +186,7 @@ def check_max_tokens(
     max_tokens: int, options: SearchOptions, traits: Traits, prompt: EncodedPrompt, limits: Limits, beams: Beams
 ) -> None:
     field = "min_tokens" if options.max_tokens is None and options.min_tokens == max_tokens else "max_tokens"
-    place = [field]
+    place = [field if prompt.observed is None else "observations"]
     check_limit(place, f"`{field}`", max_tokens, limits.max_tokens)
     if prompt.room is not None and max_tokens > prompt.room:
         raise LimitExceeded(
@@ -182,4 +197,5 @@ def check_max_tokens(
     check_limit(place, "`beam_width` × `max_tokens`", max(beams.widths) * max_tokens, limits.max_beam_nodes)
     what, fix = "(`beam_width` + `pruned_per_step`) × `max_tokens`", "Leave `frontiers` out of `include`."
     check_limit(place, what, beams.listed * max_tokens, limits.max_listed_candidates, fix)
-    check_limit(place, "The table's entries × `max_tokens`", traits.entries * max_tokens, limits.max_table_work)
+    if prompt.observed is None:  # The caller could lower nothing, and the timeout bounds the work.
+        check_limit(place, "The table's entries × `max_tokens`", traits.entries * max_tokens, limits.max_table_work)

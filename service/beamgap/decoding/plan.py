@@ -1,5 +1,6 @@
 """A search that has been checked against its model and the limits, and is ready to run. Decode and sweep share it."""
 
+from functools import partial
 from typing import NamedTuple
 
 from beamgap.backends.base import Model, RowSource, Session, Traits
@@ -11,10 +12,13 @@ from beamgap.errors import check_limit
 from beamgap.limits import Limits
 from beamgap.rules.completion import Completion
 from beamgap.rules.rules import Rules
+from beamgap.rules.stop import Stop
 from beamgap.rules.tokens import BannedRuns, NoCopy, NoRepeat
+from beamgap.search.node import Finish, Node
 from beamgap.search.scoring import Scorer
 from beamgap.search.tree import Tree
-from beamgap.search.yields import Ledger
+from beamgap.search.yields import Ledger, Search, aside
+from beamgap.spelling import Spelling
 
 _ENTRIES_PER_ROW = 16
 _NODES_PER_ROW = 3
@@ -59,8 +63,19 @@ def plan_search(options: SearchOptions, beams: Beams, model: Model, limits: Limi
     memory = ledger.bytes + expected_rows * row_bytes + beams.listed * parameters.max_tokens * _LISTED_BYTES
 
     scorer = Scorer(parameters.length_penalty, parameters.length_form, parameters.max_tokens)
-    tree = Tree(rules, scorer, ledger, footprint)
+    read_text = None if traits.is_table else partial(_read_text, session.codec.spelling, rules.stop)
+    tree = Tree(rules, scorer, ledger, footprint, read_text)
     return Plan(options, traits, session, compiled, parameters, beams, rules, tree, rows, memory)
+
+
+def output_text(spelling: Spelling, stop: Stop | None, tokens: list[int], finish: Finish | None) -> bytes:
+    """Without its end token, and cut before a stop string. This may call a user's `decode`."""
+    return stop.cut(tokens) if stop and finish == "stop" else spelling.data(tokens[:-1] if finish == "eos" else tokens)
+
+
+def _read_text(spelling: Spelling, stop: Stop | None, sequence: Node) -> Search[bytes]:
+    read = partial(output_text, spelling, stop, sequence.tokens(), sequence.finish)
+    return (yield from aside(read)) if spelling.decode else read()
 
 
 def _rules(compiled: Compiled, parameters: Parameters, session: Session, traits: Traits, shaped: bool) -> Rules:
@@ -78,8 +93,8 @@ def _rules(compiled: Compiled, parameters: Parameters, session: Session, traits:
     completion = Completion(
         session.codec.spelling.ends,
         parameters.max_tokens,
-        parameters.min_tokens,
-        compiled.needs_end_token,
+        prompt.observed or parameters.min_tokens,
+        compiled.needs_end_token or prompt.needs_end_token,
         prompt.first_token,
     )
     return Rules(completion, constraints, compiled.stop, repetition(parameters.repetition_penalty, prompt))

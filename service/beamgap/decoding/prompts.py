@@ -15,6 +15,8 @@ def open_session(model: Model, prompt: Prompt) -> Session:
         raise InvalidRequest(["audio"], "This is a speech model, so it needs `audio`: a file in base64.")
     if prompt.audio is not None and traits.kind != "speech":
         raise InvalidRequest(["audio"], "Only a speech model, such as Whisper, takes `audio`.")
+    if prompt.observations is not None and not traits.is_table:
+        raise InvalidRequest(["observations"], "Only a table takes `observations`, as a hidden Markov model.")
     if prompt.source_language is not None:
         _check_language("source_language", prompt.source_language, traits.source_languages)
     if prompt.target_language is not None:

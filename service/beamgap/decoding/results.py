@@ -28,6 +28,10 @@ class BeamEnded(NamedTuple):
     sequences: Sequence[Ranked]
 
 
+class GreedyEnded(NamedTuple):
+    sequence: Node | None
+
+
 class Comparison(NamedTuple):
     """The optimum, or the best found so far, against the beam."""
 
@@ -40,7 +44,8 @@ class Comparison(NamedTuple):
     """The step at which the beam pruned it."""
 
 
-Event = Frontier | BeamEnded | Comparison
+Event = Frontier | BeamEnded | GreedyEnded | Comparison | Proof
+"""A bare `Proof` says how far the search for the optimum has got."""
 Report = Callable[[Event], Search[None]]
 
 
@@ -58,6 +63,7 @@ class Width(NamedTuple):
     beam_width: int
     best: Ranked | None
     matches_optimum: bool | None
+    gap: float | None
 
 
 class SweepResult(NamedTuple):
@@ -68,4 +74,5 @@ class SweepResult(NamedTuple):
 
 class ScoreResult(NamedTuple):
     sequences: Sequence[Node]
+    total_logprob: float
     notices: Sequence[Notice]

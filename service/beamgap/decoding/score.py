@@ -2,7 +2,10 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from beamgap.backends.base import Model, RowSource, Session
+from beamgap.backends.dense import log_sum
 from beamgap.decoding.options import ScoreOptions
 from beamgap.decoding.parameters import length_penalty, repetition, repetition_penalty
 from beamgap.decoding.prompts import open_session
@@ -32,6 +35,8 @@ def plan_score(options: ScoreOptions, model: Model, limits: Limits) -> ScorePlan
     factor = repetition_penalty(options.scoring, model.traits)
     sequences = _spell(options, session, limits)
     longest = max(sequences, key=len)
+    if (observed := session.prompt.observed) is not None:
+        _check_lengths(sequences, observed, session.codec.spelling.ends)
     if (room := session.prompt.room) is not None:
         place, fix = ("sequences", sequences.index(longest)), "That is the room in the model's context."
         check_limit(place, "This sequence's count of tokens", len(longest), room, fix)
@@ -52,7 +57,14 @@ def score(plan: ScorePlan) -> Search[ScoreResult]:
     completion = Completion(plan.session.codec.spelling.ends, 0, first_token=plan.session.prompt.first_token)
     for node in nodes:
         node.finish = "eos" if completion.is_end_token(node.token, node.depth) else "length"
-    return ScoreResult(nodes, plan.notices)
+    return ScoreResult(nodes, log_sum(np.array([node.logprob for node in nodes])), plan.notices)
+
+
+def _check_lengths(sequences: list[list[int]], observed: int, ends: list[int]) -> None:
+    for index, tokens in enumerate(sequences):
+        if (states := len(tokens) - (bool(tokens) and tokens[-1] in ends)) != observed:
+            detail = f"This sequence has {states:,} states, and needs one for each of the {observed:,} observations."
+            raise InvalidRequest(["sequences", index], detail)
 
 
 def _spell(options: ScoreOptions, session: Session, limits: Limits) -> list[list[int]]:

@@ -1,6 +1,6 @@
 """Sweep: several widths in one tree, against one optimum."""
 
-from beamgap.decoding.decode import matches, ranked
+from beamgap.decoding.decode import best_known, judge, ranked
 from beamgap.decoding.diagnosis import review
 from beamgap.decoding.plan import Plan
 from beamgap.decoding.results import SweepResult, Width
@@ -14,9 +14,10 @@ def sweep(plan: Plan) -> Search[SweepResult]:
     beams = list(by_width.values())
     yield from together([beam.run() for beam in beams])
 
+    known = yield from best_known(beams, 1)
     yield Phase.PROOF
-    proof = yield from plan.rows.prove(Challenge(plan.tree, [beam.best for beam in beams], plan.parameters.max_nodes))
+    proof = yield from plan.rows.prove(Challenge(plan.tree, known, plan.parameters.max_nodes))
 
     notices = yield from review(plan, beams, proof)
-    widths = {beam.width: Width(beam.width, next(iter(ranked(beam)), None), matches(proof, beam)) for beam in beams}
+    widths = {beam.width: Width(beam.width, next(iter(ranked(beam)), None), *judge(proof, beam)) for beam in beams}
     return SweepResult([widths[width] for width in plan.beams.widths], proof, notices)

@@ -19,6 +19,8 @@ class Constraint:
     """Whether `may_end` can be false."""
     is_pattern = False
     """Whether a match that could go on is ended by any token that `mask` leaves out."""
+    narrows = False
+    """Whether it has a `narrow` of its own."""
     has_few_states = False
     """Whether different prefixes often reach equal states, from which they go on alike."""
     shared_bytes = 0
@@ -40,6 +42,9 @@ class Constraint:
 
     def may_end(self, state: Any) -> bool:
         return True
+
+    def may_end_with(self, state: Any, end_token: int) -> bool:
+        return self.may_end(state)
 
     def must_end(self, state: Any) -> bool:
         """Whether the text matches, and nothing can extend the match."""

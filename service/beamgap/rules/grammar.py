@@ -3,8 +3,7 @@
 import json
 import re
 from collections.abc import Callable
-from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from llguidance import LLMatcher, LLParserLimits, LLTokenizer, TokenizerWrapper
@@ -13,9 +12,7 @@ from beamgap.errors import InvalidRequest, NoSequence
 from beamgap.rules.constraint import Constraint
 from beamgap.search.rows import Mask
 from beamgap.search.yields import PAUSE, Search
-from beamgap.spelling import Spelling
-
-T = TypeVar("T")
+from beamgap.spelling import Spelling, per_spelling
 
 # Without this, llguidance allows only the tokenizer's own spelling of text that the pattern forces.
 _OPTIONS = '%llguidance {"no_forcing": true}\n'
@@ -32,7 +29,7 @@ class Text:
 
     __slots__ = ("before", "is_closed", "is_match", "length", "token")
 
-    def __init__(self, before: "Text | None", token: int, matcher: LLMatcher) -> None:
+    def __init__(self, before: Text | None, token: int, matcher: LLMatcher) -> None:
         self.before: Any = before  # None for the empty text.
         self.token = token
         self.length: int = before.length + 1 if before else 0
@@ -47,7 +44,7 @@ class Grammar(Constraint):
     taking tokens back and reading others.
     """
 
-    is_pattern = True
+    is_pattern = narrows = True
     shared_bytes = 24 * 2**20
     state_bytes = 100
 
@@ -99,7 +96,7 @@ class Grammar(Constraint):
         ended = [*tokens, self._tokenizer.eos_token]
         return self._ask(self._empty, lambda matcher: matcher.validate_tokens(ended)) == len(ended)
 
-    def _ask(self, text: Text, question: Callable[[LLMatcher], T]) -> T:
+    def _ask[T](self, text: Text, question: Callable[[LLMatcher], T]) -> T:
         """A matcher that has failed is spent. That may only mean that it was full, so a new one gets a second try."""
         for is_new in (False, True):
             self._move_to(text)
@@ -143,7 +140,7 @@ def literal(text: str) -> str:
     return json.dumps(text, ensure_ascii=False).replace("\x7f", r"\u007f")
 
 
-@cache
+@per_spelling
 def alphabet(spelling: Spelling) -> re.Pattern[str] | None:
     """Matches the texts whose every character the model can write. None if it can write any text."""
     characters = set("".join(piece.decode(errors="replace") for piece in spelling.pieces))
@@ -185,6 +182,6 @@ class _Vocabulary:
         return []  # Only forcing tokenizes.
 
 
-@cache
+@per_spelling
 def _tokenizer(spelling: Spelling) -> LLTokenizer:
     return LLTokenizer(TokenizerWrapper(_Vocabulary(spelling)))

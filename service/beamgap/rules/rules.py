@@ -8,6 +8,7 @@ import numpy as np
 
 from beamgap.rules.completion import FINISH_REASONS, Completion, Ending
 from beamgap.rules.constraint import Constraint
+from beamgap.rules.required import Required, Steering
 from beamgap.rules.stop import Stop, StopState
 from beamgap.search.node import Finish, Node
 from beamgap.search.rows import Mask, Repetition, Tokens
@@ -41,10 +42,13 @@ class Rules:
         # With no constraints, `advance` is most of a table's work, so it reads plain attributes.
         self._is_free = not constraints and not stop
         self._end_tokens, self._max_tokens = frozenset(completion.end_tokens), completion.max_tokens
+        self.guide: Steering | None = None
         self._inspects = self._guards_the_end = False
         for constraint in constraints:
             self._inspects |= constraint.inspects
             self._guards_the_end |= constraint.guards_the_end
+            if isinstance(constraint, Required):
+                self.guide = Steering(constraint, constraints.index(constraint))
 
     @property
     def can_recombine(self) -> bool:
@@ -56,13 +60,14 @@ class Rules:
         first_token = self.completion.first_token
         if first_token is not None and not node.depth:
             return Mask(np.array([first_token]))
-        if not self.constraints and self.completion.allows("end token", node.depth + 1):
+        needs_end_now = self.completion.needs_end_token and node.depth + 1 == self._max_tokens
+        if not (self.constraints or needs_end_now) and self.completion.allows("end token", node.depth + 1):
             return self._repetition and Mask(repetition=self._repetition)
         return self._combine(node, self._masks(node))
 
     def narrow(self, node: Node) -> Search[Mask | None]:
-        """In the last step, most of a pattern's tokens would leave its match unfinished."""
-        if node.depth + 1 < self.completion.max_tokens or self.stop or not any(c.is_pattern for c in self.constraints):
+        """In the last step, most tokens would leave a match unfinished, or a required word out."""
+        if node.depth + 1 < self.completion.max_tokens or self.stop or not any(c.narrows for c in self.constraints):
             return None
         masks, narrowed = self._masks(node), []
         for constraint, state, mask in zip(self.constraints, node.state.constraints, masks, strict=True):
@@ -106,7 +111,7 @@ class Rules:
         return [each.mask(state) for each, state in zip(self.constraints, node.state.constraints, strict=True)]
 
     def _combine(self, node: Node, masks: list[Mask], narrowed: list[Mask] | None = None) -> Mask:
-        completion, length, ends = self.completion, node.depth + 1, self.completion.end_tokens
+        completion, length = self.completion, node.depth + 1
         never: set[int] = set()
         for mask in masks:
             never.update(mask.never)
@@ -115,8 +120,8 @@ class Rules:
         if length == completion.max_tokens and not completion.allows("max tokens", length):
             allowed = [_NO_TOKENS]
         only = reduce(_intersect, allowed) if allowed else None
-        if not (completion.allows("end token", length) and self._may_end(node.state)):
-            return Mask(only, never.union(ends), None, self._repetition)
+        ends = self._allowed_ends(node.state) if completion.allows("end token", length) else []
+        never.update(self._end_tokens.difference(ends))
 
         # After a raw prompt, a number ends at a comma or a space, and hardly ever at the end of the document.
         catch_all = None
@@ -124,6 +129,10 @@ class Rules:
             if constraint.is_pattern and ends and not completion.needs_end_token and mask.only is not None:
                 catch_all, ends = (ends[0], mask.only), ends[:1]
         return Mask(only if only is None else reduce(_insert, ends, only), never, catch_all, self._repetition)
+
+    def _allowed_ends(self, state: State) -> Sequence[int]:
+        guards = list(zip(self.constraints, state.constraints, strict=True)) if self._guards_the_end else []
+        return [end for end in self.completion.end_tokens if all(each.may_end_with(own, end) for each, own in guards)]
 
     def _may_end(self, state: State) -> bool:
         return not self._guards_the_end or all(

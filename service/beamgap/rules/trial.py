@@ -28,7 +28,7 @@ PATTERNS: dict[str, Any] = {pattern.name: pattern for pattern in (Regex, JsonSch
 _CPU_SECONDS = 0.25
 _WAIT_SECONDS = 0.75  # A busy machine gives a process less than a whole core.
 _turns = threading.Semaphore(4)
-_idle: SimpleQueue["_Helper"] = SimpleQueue()
+_idle: SimpleQueue[_Helper] = SimpleQueue()
 
 
 def compile_pattern(field: str, pattern: Any, spelling: Spelling) -> Constraint:
@@ -47,7 +47,7 @@ def _try_out(field: str, pattern: str) -> None:
     raise LimitExceeded([field], f"`{field}` takes more than the limit of {_CPU_SECONDS} s to compile. Simplify it.")
 
 
-def _idle_helper() -> "_Helper | None":
+def _idle_helper() -> _Helper | None:
     with suppress(Empty):
         while not (helper := _idle.get_nowait()).is_alive:
             helper.close()

@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from beamgap import heap
 from beamgap.backends.base import Model
@@ -21,9 +21,7 @@ from beamgap.wire.operations import Listener, Operation, Task
 from beamgap.wire.options import check_request
 from beamgap.wire.parsing import parse, parsed_bytes
 from beamgap.wire.rendering import Json
-from beamgap_schemas import PromptRequest
-
-T = TypeVar("T")
+from beamgap_schemas import PromptRequest, SearchRequest
 
 SMALL_BYTES = 32 * 1024
 """Parsing and preparing take time in proportion to a request's size and its table's. Up to here, that is milliseconds,
@@ -74,7 +72,7 @@ class Call:
             return operation.prepare(request, opened, settings, listener)
 
         listener = self._listen() if streams else None
-        is_small = len(body) + (model.size if model else 0) <= SMALL_BYTES
+        is_small = len(body) + (model.size if model else 0) <= SMALL_BYTES and not _has_pattern(request)
         if not is_small:
             self._enter(request.model if model and service.catalog.served[request.model or ""].may_hang else None)
             self._memory.require(_prepared_bytes(request))
@@ -105,7 +103,7 @@ class Call:
             raise outcome
         return outcome
 
-    async def events(self, patience: float | None = None) -> AsyncGenerator[tuple[str, bytes] | None, None]:
+    async def events(self, patience: float | None = None) -> AsyncGenerator[tuple[str, bytes] | None]:
         """Each event's name and JSON, with the `result` last; or None after `patience` seconds without one.
 
         The search never waits for its events to be read.
@@ -200,11 +198,11 @@ class Call:
         await places.start_turn()
         self._has_turn = True
 
-    async def _on_a_thread(self, work: Callable[[], T], deadline: float | None = None) -> T:
+    async def _on_a_thread[T](self, work: Callable[[], T], deadline: float | None = None) -> T:
         self._elsewhere = future = threads.start(work)
         return await self._wait(asyncio.wrap_future(future), deadline)
 
-    async def _wait(self, work: Awaitable[T], deadline: float | None = None) -> T:
+    async def _wait[T](self, work: Awaitable[T], deadline: float | None = None) -> T:
         """Wait for `work`, unless the caller goes, the time runs out or the server stops."""
         if self._abandoned is None:
             self._abandoned = asyncio.Future()
@@ -273,9 +271,14 @@ class Call:
         self._mark = now
 
 
+def _has_pattern(request: PromptRequest) -> bool:
+    """A short pattern can take long to compile."""
+    return isinstance(request, SearchRequest) and (request.regex is not None or request.json_schema is not None)
+
+
 def _prepared_bytes(request: PromptRequest) -> int:
     """About the most that compiling its table, tokenizing its texts and decoding its audio take."""
-    texts = [request.prompt or "", *(message.content for message in request.messages or ())]
+    texts = [request.prompt or "", request.observations or "", *(message.content for message in request.messages or ())]
     texts += getattr(request, "choices", None) or getattr(request, "sequences", ())
     size = _TEXT_BYTES * sum(len(text) + 1 for text in texts) + (compiled_bytes(request.table) if request.table else 0)
     return size + (_AUDIO_BYTES if request.audio else 0)

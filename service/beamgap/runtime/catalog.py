@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from beamgap.backends.base import EncodedPrompt, Model, Prompt, Traits
-from beamgap.backends.tables.model import TableModel
+from beamgap.backends.tables.compile import compile_table
 from beamgap.errors import InvalidRequest, ModelUnavailable, UnknownModel, quote
 from beamgap.runtime import threads
 from beamgap.runtime.sources import INSTALL_TORCH, Source, has_torch, read_sources
@@ -53,7 +53,7 @@ class Catalog:
     def __init__(self, settings: Settings, on_load: Callable[[], None]) -> None:
         self._settings = settings
         self._on_load = on_load
-        self._recent: dict[bytes, TableModel | None] = {}
+        self._recent: dict[bytes, Model | None] = {}
         self._turn_to_load = threading.Lock()
         self.served: dict[str, Served] = {}
         for name, source in read_sources(settings).items():
@@ -68,13 +68,13 @@ class Catalog:
             raise UnknownModel(detail, [(["model"], detail)])
         return self.served[name]
 
-    def compile(self, table: Any, body_bytes: int) -> TableModel:
+    def compile(self, table: Any, body_bytes: int) -> Model:
         """An inline table. Callers send the same one with each prompt, so the latest small ones are kept."""
         if body_bytes > _REMEMBERED_BYTES:
-            return TableModel(table, self._settings)
+            return compile_table(table, self._settings)
         key = marshal.dumps(vars(table), 2)  # Unlike JSON, it tells every two values apart.
         if (model := self._recent.get(key)) is None:
-            model = TableModel(table, self._settings)
+            model = compile_table(table, self._settings)
             self._recent[key] = model if key in self._recent else None  # Keeping each that comes once would cost more.
             if len(self._recent) > _RECENT_TABLES:
                 del self._recent[next(iter(self._recent))]

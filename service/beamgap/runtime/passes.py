@@ -49,7 +49,6 @@ class Pass:
                 continue
             for row, page in zip(rows, answer, strict=False):
                 row.extend(page)
-                row.wanted = len(row.entries)  # A short page will do. The rest is seldom needed, and costs a pass.
             job.rows = [row for row in job.rows if row.is_waiting]
 
     def _add(self, job: Job, tokens: int) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Protocol
 
-from beamgap.backends.tables.presets import PRESETS
+from beamgap.backends.tables.presets import OBSERVATIONS, PRESETS
 from beamgap.errors import BeamgapError, ModelUnavailable, Overloaded
 from beamgap.runtime.admission import Budget, LoopShare, Places
 from beamgap.runtime.catalog import Catalog, Served
@@ -63,7 +63,8 @@ class Service:
         return {"object": "list", "data": [self._describe(name) for name in self.catalog.served]}
 
     def get_model(self, name: str) -> Json:
-        return self._describe(name) | ({"table": PRESETS[name][1]} if name in PRESETS else {})
+        built_in = {"table": PRESETS[name][1], "observations": OBSERVATIONS.get(name)} if name in PRESETS else {}
+        return self._describe(name) | built_in
 
     def drain(self) -> None:
         """From now on, an optimum returns its best so far."""

@@ -1,9 +1,7 @@
 """How a model's pass is shared out among the requests that want it."""
 
 from collections.abc import Hashable, Mapping
-from typing import NamedTuple, TypeVar
-
-K = TypeVar("K", bound=Hashable)
+from typing import NamedTuple
 
 _SHORT_STEP = 32
 _HEAVY_SHARE = 12
@@ -17,7 +15,7 @@ class Demand(NamedTuple):
     is_proof: bool
 
 
-def share_out(demands: Mapping[K, Demand], room: int) -> dict[K, int]:
+def share_out[K: Hashable](demands: Mapping[K, Demand], room: int) -> dict[K, int]:
     """The tokens that each request gets in the next pass, which has `room` for so many.
 
     A pass takes longer the more it holds, and a beam needs one for every token. So beams with short steps are served
@@ -36,7 +34,7 @@ def share_out(demands: Mapping[K, Demand], room: int) -> dict[K, int]:
     return shares | _divide({key: demands[key] for key in heavy[:room]}, room)
 
 
-def _divide(demands: Mapping[K, Demand], room: int) -> dict[K, int]:
+def _divide[K: Hashable](demands: Mapping[K, Demand], room: int) -> dict[K, int]:
     """A beam gets twice what a proof does. Small demands go first, so what they leave over goes to the rest."""
     weights = {key: 1 if demand.is_proof else 2 for key, demand in demands.items()}
     shares, weight_left = {}, sum(weights.values())

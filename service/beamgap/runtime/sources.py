@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from beamgap.backends.base import Kind, Model
 from beamgap.backends.custom import CustomModel
+from beamgap.backends.tables.compile import compile_table
 from beamgap.backends.tables.model import TableModel
 from beamgap.backends.tables.presets import PRESETS
 from beamgap.errors import BeamgapError, quote
@@ -90,8 +91,9 @@ def _read(argument: str, settings: Settings) -> tuple[str, Source]:
 
 def _load_table(path: Path, limits: Limits) -> Model:
     try:
-        model = TableModel(parse(path.read_bytes(), Table, limits, ["table"]), limits)
-        if model.table.automaton.rows[0]:  # Otherwise only a prompt can tell which rows are reached.
+        model = compile_table(parse(path.read_bytes(), Table, limits, ["table"]), limits)
+        # With no start row, only a prompt can tell which rows are reached.
+        if isinstance(model, TableModel) and model.table.automaton.rows[0]:
             model.check_reachable([])
     except (OSError, BeamgapError) as error:
         raise BadSource(f"{path}: {error}") from None

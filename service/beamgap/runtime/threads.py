@@ -4,14 +4,12 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
 from beamgap.errors import ModelFailure
 
-T = TypeVar("T")
 
-
-def start(work: Callable[[], T]) -> Future[T]:
+def start[T](work: Callable[[], T]) -> Future[T]:
     """In a thread of its own, so that it never waits behind another request's work."""
     future: Future[T] = running_future()
     threading.Thread(target=_fulfil, args=(future, work), daemon=True).start()
@@ -25,7 +23,7 @@ class Worker:
         self._queue: SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = SimpleQueue()
         threading.Thread(target=self._run, name="backend", daemon=True).start()
 
-    def start(self, work: Callable[[], T]) -> Future[T]:
+    def start[T](self, work: Callable[[], T]) -> Future[T]:
         future: Future[T] = running_future()
         self._queue.put((future, work))
         return future
@@ -46,7 +44,7 @@ def running_future() -> Future[Any]:
     return future
 
 
-def _fulfil(future: Future[T], work: Callable[[], T]) -> None:
+def _fulfil[T](future: Future[T], work: Callable[[], T]) -> None:
     try:
         future.set_result(work())
     except Exception as error:

@@ -9,8 +9,8 @@ Read the files in this order:
 2. `rows`: the tokens that may follow a prefix. `yields`: how a search asks for them. `tree` makes nodes of them.
 3. `beam`: a step merges the live prefixes' rows (`candidates`), and keeps the best (`cut`).
 4. `scoring`: the length penalty, and the bounds that follow from it.
-5. `proof` and `optimum`: branch and bound, which finds what the beam missed.
+5. `proof`, `branches` and `optimum`: branch and bound, which finds what the beam missed.
 
-The rest can wait. `exact` settles a table's near-ties in fractions, `explain` gathers statistics for the reply, and
-`given` scores a caller's own sequences.
+The rest can wait. `steering` is the step where words are required. `exact` settles a table's near-ties in fractions,
+`explain` and `ranks` gather statistics for the reply, and `given` scores a caller's own sequences.
 """

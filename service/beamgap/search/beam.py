@@ -6,6 +6,7 @@ from typing import Literal
 from beamgap.search.candidates import best_first
 from beamgap.search.cut import Cut, Frontier
 from beamgap.search.node import Node
+from beamgap.search.steering import SteeredStep
 from beamgap.search.tree import Tree
 from beamgap.search.yields import Search
 
@@ -27,7 +28,10 @@ class Beam:
         """The live prefixes before the first step and after each one, best first."""
         self.ranks: dict[Node, int] = tree.ledger.track({})
         """The rank in its step of every candidate that was kept or finished."""
-        self._finished: list[Node] = []  # The `width` best, best first.
+        self.finished: list[Node] = []
+        """The `width` best complete sequences, best first."""
+        self.sequences: list[Node] = []
+        """The `n_best` best of those, with no text twice."""
 
     @property
     def live(self) -> list[Node]:
@@ -38,12 +42,8 @@ class Beam:
         return len(self.history) - 1
 
     @property
-    def sequences(self) -> list[Node]:
-        return self._finished[: self.n_best]
-
-    @property
     def best(self) -> Node | None:
-        return self._finished[0] if self._finished else None
+        return self.finished[0] if self.finished else None
 
     def run(self) -> Search[None]:
         while not self.is_over():
@@ -55,24 +55,28 @@ class Beam:
         The search for the optimum gives a `floor`: the objective under which a candidate is of no use to it.
         """
         tree = self.tree
-        is_last_step = len(self.history) == tree.scorer.max_tokens
-        cut = Cut(self.width, is_last_step, max_pruned)
-        for candidate in best_first(tree, self.live, self.width + max_pruned, floor):
-            if not isinstance(candidate, Node):
-                yield candidate  # It is no candidate yet: the merge needs rows first.
-                continue
-            cut.add(candidate)
-            if cut.is_full:
-                break
+        if guide := tree.rules.guide:
+            steered = SteeredStep(tree, guide, self.live, self.width, floor)
+            cut = Cut.of((yield from steered.run(max_pruned, needs_ranks=floor == -inf)))
+        else:
+            cut = Cut(self.width, len(self.history) == tree.scorer.max_tokens, max_pruned)
+            for candidate in best_first(tree, self.live, self.width + max_pruned, floor):
+                if not isinstance(candidate, Node):
+                    yield candidate  # It is no candidate yet: the merge needs rows first.
+                    continue
+                cut.add(candidate)
+                if cut.is_full:
+                    break
 
         self.history.append(cut.kept)
-        if cut.finished:
-            self._finished = tree.scorer.best_of(self._finished, cut.finished, self.width)
         self.ranks |= cut.ranks
+        if cut.finished:
+            self.finished = finished = tree.scorer.best_of(self.finished, cut.finished, self.width)
+            self.sequences = ((yield from tree.distinct(finished)) if self.n_best > 1 else finished)[: self.n_best]
         return cut.frontier
 
     def is_over(self) -> bool:
-        live, finished, scorer = self.live, self._finished, self.tree.scorer
+        live, finished, scorer = self.live, self.finished, self.tree.scorer
         if not live:
             return True
         if self.early_stopping and len(finished) == self.width:
@@ -80,4 +84,6 @@ class Beam:
             if not goes_on:
                 return True
         # Stopping here cannot change the answer.
-        return len(finished) >= self.n_best and not scorer.can_reach(live[0], finished[self.n_best - 1])
+        if len(self.sequences) == self.n_best:
+            return not scorer.can_reach(live[0], self.sequences[-1])
+        return len(finished) == self.width and not scorer.can_reach(live[0], finished[-1])

@@ -22,6 +22,16 @@ class Cut:
         self._room_for_pruned = max_pruned
         self._rank = 0
 
+    @classmethod
+    def of(cls, frontier: Frontier) -> Cut:
+        """A cut that has been made in another way."""
+        cut = cls(0, True, 0)
+        cut.frontier = frontier
+        cut.kept = [node for node, _, status in frontier if status == "kept"]
+        cut.finished = [node for node, _, status in frontier if status == "finished"]
+        cut.ranks = {node: rank for node, rank, status in frontier if status != "pruned"}
+        return cut
+
     def add(self, candidate: Node) -> None:
         """Candidates come best first. A complete one counts only in the top `width`, and takes no prefix's room."""
         self._rank = rank = self._rank + 1

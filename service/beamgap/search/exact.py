@@ -23,21 +23,27 @@ _MOST_BITS = 4096
 _PRIME = next(n for n in iter(lambda: secrets.randbits(128) | 1 << 127 | 1, 0) if pow(2, n - 1, n) == 1)
 
 
-def multiply(product: Ratio, factor: Ratio) -> tuple[Ratio, float] | None:
+def multiply(so_far: Ratio, factor: Ratio) -> tuple[Ratio, float] | None:
     """The result and its log, or None if the product has grown too long to keep."""
-    (a, b), (c, d) = product, factor  # a/b × c/d
+    (a, b), (c, d) = so_far, factor  # a/b × c/d
     if b < _SMALL and d < _SMALL and a and c:
         common = gcd(numerator := a * c, denominator := b * d)
         return (numerator // common, denominator // common), log(numerator / denominator)
     if c and a.bit_length() + b.bit_length() > _MOST_BITS:
         return None
+    return product(so_far, factor)
+
+
+def product(first: Ratio, second: Ratio) -> tuple[Ratio, float]:
+    """In lowest terms, and its log."""
+    (a, b), (c, d) = first, second
     in_a_and_d, in_c_and_b = gcd(a, d), gcd(c, b)  # For long numbers, cancelling first is far cheaper.
     result = (a // in_a_and_d) * (c // in_c_and_b), (b // in_c_and_b) * (d // in_a_and_d)
     return result, log_ratio(result)
 
 
-def multiply_residues(product: Ratio, factor: Ratio) -> Ratio:
-    return product[0] * factor[0] % _PRIME, product[1] * factor[1] % _PRIME
+def multiply_residues(so_far: Ratio, factor: Ratio) -> Ratio:
+    return so_far[0] * factor[0] % _PRIME, so_far[1] * factor[1] % _PRIME
 
 
 def compare(a: Ratio, b: Ratio) -> int:

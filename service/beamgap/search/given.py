@@ -42,9 +42,10 @@ class Given:
             if start:
                 keep_only([self._root, *prefixes[start].parent.path()])
             rows = [Row(prefix, self._mask) for prefix in prefixes[start : start + GROUP]]
-            for row in rows:
-                row.wanted = len(self._children[row.node])
-            yield rows
+            while short := [row for row in rows if row.has_more]:
+                for row in short:
+                    row.wanted = len(self._children[row.node])
+                yield short
             for row in rows:
                 offered = {entry.token: entry for entry in row.entries}
                 for token, child in self._children[row.node].items():

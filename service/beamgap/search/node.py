@@ -1,9 +1,7 @@
 """A prefix, as a node of a tree, and the order in which prefixes rank."""
 
-from __future__ import annotations
-
 from math import inf
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from beamgap.search import exact
 from beamgap.search.exact import Ratio, multiply
@@ -33,12 +31,10 @@ class Node:
         "state", "token",
     )  # fmt: skip
 
-    def __init__(
-        self, parent: Node, entry: Entry, index: int = 0, state: Any = None, finish: Finish | None = None
-    ) -> None:
+    def __init__(self, parent: Node, entry: Entry, state: Any = None, finish: Finish | None = None) -> None:
         self.parent = parent
         self.entry = entry
-        self.index = index  # The entry's place in its row.
+        self.index = 0  # The entry's place in its row, once the row has been read that far.
         self.state = state  # What the rules need to remember of this prefix.
         self.finish = finish  # Why the sequence is complete, if it is.
         self.token, logprob, objective, ratio = entry
@@ -60,7 +56,7 @@ class Node:
             self.residues = exact.multiply_residues(parent.fraction or parent.residues or exact.ONE, ratio)
 
     @classmethod
-    def root(cls) -> Node:
+    def root(cls) -> Self:
         """The empty prefix."""
         root = cls(_ABOVE_ROOT, _NO_ENTRY)
         root.fraction = exact.ONE

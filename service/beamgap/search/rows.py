@@ -46,27 +46,43 @@ class Query(NamedTuple):
     mask: Mask | None
     loaded: Sequence[Entry]
     count: int  # type: ignore[assignment]
+    groups: Sequence[Tokens] | None = None
+    """Unless this is None, the page must come with a `Survey` of these groups of tokens."""
+
+
+class Survey(NamedTuple):
+    """What a steered beam needs of a row beyond its best entries."""
+
+    wanted: Sequence[Entry]
+    """The best entry of each group that has one, however far down it is."""
+    objectives: NDArray[np.floating]
+    """Of every token by its id, with −inf for one that is not in the row."""
 
 
 class Page(NamedTuple):
-    """What a backend answers. It holds at least one entry if any is left. If the rest of a row was asked for, a
-    model's page holds it all."""
+    """What a backend answers. It may be shorter than was asked for. If it is empty, and entries are left, the backend
+    has done part of a long piece of work, and is asked again."""
 
     entries: Sequence[Entry]
     total: int
     """The entries in the whole row."""
+    survey: Survey | None = None
 
 
 class Row:
-    __slots__ = ("_find_mask", "children", "entries", "narrowed", "node", "total", "wanted")
+    __slots__ = ("_find_mask", "children", "entries", "groups", "narrowed", "node", "survey", "total", "wanted")
 
-    def __init__(self, node: Node, find_mask: Callable[[Node], Mask | None]) -> None:
+    def __init__(
+        self, node: Node, find_mask: Callable[[Node], Mask | None], groups: Sequence[Tokens] | None = None
+    ) -> None:
         self.node = node
         self.entries: list[Entry] = []  # As far as they are loaded.
         self.wanted = 0  # How many the search needs loaded.
         self.total = sys.maxsize  # Unknown until the first page.
-        self.children: dict[int, Node] = {}  # The nodes made from entries, by the entry's index.
+        self.children: dict[int, Node] = {}  # The nodes made from entries, by their tokens.
         self.narrowed: Mask | None = None  # A tighter mask, where one was worth working out.
+        self.groups = groups
+        self.survey: Survey | None = None
         self._find_mask = find_mask  # A mask can be as large as the vocabulary, so it is not kept.
 
     @property
@@ -80,8 +96,10 @@ class Row:
 
     def query(self) -> Query:
         mask = self.narrowed or self._find_mask(self.node)
-        return Query(self.node, mask, self.entries, self.wanted - len(self.entries))
+        return Query(self.node, mask, self.entries, self.wanted - len(self.entries), self.groups)
 
     def extend(self, page: Page) -> None:
-        self.entries += page.entries
-        self.total = page.total
+        entries, self.total, self.survey = page
+        if entries:
+            self.entries += entries
+            self.wanted = len(self.entries)  # A short page will do. The rest is seldom needed, and may cost a pass.

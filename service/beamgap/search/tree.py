@@ -1,11 +1,13 @@
 """One request's prefixes. Its beams, greedy and the optimum all walk this tree, so no row is computed twice."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from math import inf
 from typing import Any, NamedTuple, Protocol
 
-from beamgap.search.node import Finish, Node
-from beamgap.search.rows import Mask, Row
+import numpy as np
+
+from beamgap.search.node import Entry, Finish, Node
+from beamgap.search.rows import Mask, Row, Tokens
 from beamgap.search.scoring import Scorer
 from beamgap.search.yields import PAUSE, Ledger, Search
 
@@ -14,6 +16,26 @@ _EXTRA_ENTRIES = 4
 _EXTRA_ENTRIES_IF_REFUSING = 12
 _LONGEST_PAGE = 2048
 _REFUSALS_PER_PAUSE = 16
+
+
+class Progress(NamedTuple):
+    """How far a prefix has got with the words that are required."""
+
+    level: int
+    """In tokens: those of the entries that it holds, and of one that it has begun."""
+    secured: int
+    """The part of that which it keeps whatever token follows."""
+    needed: int
+    """The tokens that it takes to add the rest."""
+
+
+class Guide(Protocol):
+    """What a beam steers by."""
+
+    def progress(self, node: Node) -> Progress: ...
+
+    def wanted(self, node: Node) -> Sequence[Tokens]:
+        """The tokens that would make progress, in groups. The best of each group is worth trying."""
 
 
 class Rules(Protocol):
@@ -26,6 +48,10 @@ class Rules(Protocol):
     @property
     def start(self) -> Any:
         """The state of the empty prefix."""
+
+    @property
+    def guide(self) -> Guide | None:
+        """There is one where words are required."""
 
     def mask(self, node: Node) -> Mask | None:
         """None allows all tokens."""
@@ -49,7 +75,15 @@ class Footprint(NamedTuple):
 
 
 class Tree:
-    def __init__(self, rules: Rules, scorer: Scorer, ledger: Ledger, footprint: Footprint) -> None:
+    def __init__(
+        self,
+        rules: Rules,
+        scorer: Scorer,
+        ledger: Ledger,
+        footprint: Footprint,
+        read_text: Callable[[Node], Search[bytes]] | None = None,
+    ) -> None:
+        """With `read_text`, complete sequences that have the same text count as one."""
         self.rules = rules
         self.scorer = scorer
         self.ledger = ledger
@@ -57,6 +91,8 @@ class Tree:
         self.root.state = rules.start
         self.rows: dict[Node, Row] = ledger.track({})
         self._row_bytes, self._entry_bytes, self._node_bytes = footprint
+        self._read_text = read_text
+        self._texts: dict[Node, bytes] = {}
 
     def want(self, node: Node, count: int) -> Row:
         """The row after `node`, marked as needing `count` entries. Yield it to have them loaded."""
@@ -79,13 +115,19 @@ class Tree:
 
         Callers try this before the two methods below, only because that usually saves making a generator.
         """
-        if index in row.children:
-            return row.children[index]
-        if index < len(row.entries) and (outcome := self.rules.advance(row.node, (entry := row.entries[index]).token)):
+        if index >= len(row.entries):
+            return None
+        entry = row.entries[index]
+        if child := row.children.get(entry.token) or self.child(row, entry):
+            child.index = index
+        return child
+
+    def child(self, row: Row, entry: Entry) -> Node | None:
+        """The same for an entry whose place in the row need not be known."""
+        if not (child := row.children.get(entry.token)) and (outcome := self.rules.advance(row.node, entry.token)):
             self.ledger.bytes += self._node_bytes
-            child = row.children[index] = Node(row.node, entry, index, *outcome)
-            return child
-        return None
+            child = row.children[entry.token] = Node(row.node, entry, *outcome)
+        return child
 
     def first_loaded_child(self, row: Row, start: int) -> Search[Node | None]:
         """The best candidate from entry `start` on, among the entries that are loaded."""
@@ -112,16 +154,34 @@ class Tree:
             row.narrowed = mask
             self.ledger.bytes += 0 if mask.only is None else mask.only.nbytes
 
-    def follow(self, tokens: Iterable[int], node: Node | None = None) -> Search[Node]:
-        """The node of a sequence that is known to exist, from `node` or else from the root."""
-        node = node or self.root
+    def follow(self, tokens: Iterable[int]) -> Search[Node]:
+        """The node of a sequence that is known to exist."""
+        node = self.root
         for token in tokens:
-            row, start = self.want(node, 1), 0
-            while token not in (page := [entry.token for entry in row.entries[start:]]):
-                start = len(row.entries)
-                yield [self.want_more(row) if start else row]
-            child = self.child_at(row, start + page.index(token))
-            assert child is not None
-            node = child
-            yield PAUSE
+            row = self.want(node, 0)
+            if token not in row.children:
+                self.child(row, (yield from _read_entry(node, token)))
+            node = row.children[token]
+        yield PAUSE
         return node
+
+    def distinct(self, sequences: list[Node]) -> Search[list[Node]]:
+        """Complete sequences, without those whose text an earlier one has."""
+        if self._read_text is None:
+            return sequences
+        firsts: dict[bytes, Node] = {}
+        for sequence in sequences:
+            if sequence not in self._texts:
+                self._texts[sequence] = yield from self._read_text(sequence)
+                self.ledger.bytes += len(self._texts[sequence]) + 100
+                yield PAUSE
+            firsts.setdefault(self._texts[sequence], sequence)
+        return list(firsts.values())
+
+
+def _read_entry(node: Node, token: int) -> Search[Entry]:
+    """One token of a row, however far down it is."""
+    alone = Row(node, lambda _: Mask(np.array([token])))
+    alone.wanted = 1
+    yield [alone]
+    return alone.entries[0]

@@ -7,11 +7,9 @@ is `exact.compare_factors`, which only a table's near-ties reach, and which the 
 
 from collections.abc import Callable, Generator, Sequence
 from enum import Enum
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Literal
 
 from beamgap.search.rows import Row
-
-T = TypeVar("T")
 
 
 class Phase(Enum):
@@ -23,7 +21,7 @@ class Phase(Enum):
     REPLY = "It is only writing out what it has, and is left to finish."
 
 
-class Aside(Generic[T]):
+class Aside[T]:
     """Work that cannot pause, such as native code or a user's own. It runs on another thread."""
 
     result: T
@@ -34,7 +32,7 @@ class Aside(Generic[T]):
 
 Need = list[Row] | Aside[Any] | Phase
 """For a list, the search is resumed once each of those rows that was waiting has more entries, or has no more."""
-Search = Generator[Need, None, T]
+type Search[T] = Generator[Need, None, T]
 
 PAUSE: list[Row] = []
 """Needs no row, and only lets others run."""
@@ -60,12 +58,12 @@ class Ledger:
         """Lists, sets and dicts that can grow large. Freeing millions of nodes at once would hold up every other
         thread, so these are emptied item by item afterwards."""
 
-    def track(self, container: T) -> T:
+    def track[T](self, container: T) -> T:
         self.containers.append(container)
         return container
 
 
-def aside(work: Callable[[], T]) -> Search[T]:
+def aside[T](work: Callable[[], T]) -> Search[T]:
     need = Aside(work)
     yield need
     return need.result

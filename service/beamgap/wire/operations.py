@@ -1,6 +1,7 @@
 """Decode, sweep and score, each from its request to the JSON of its reply."""
 
 from collections.abc import Callable
+from math import exp, inf
 from typing import Any, NamedTuple
 
 import orjson
@@ -10,14 +11,14 @@ from beamgap.decoding.decode import decode
 from beamgap.decoding.options import DecodeOptions
 from beamgap.decoding.parameters import decode_beams, sweep_beams
 from beamgap.decoding.plan import Plan, plan_search
-from beamgap.decoding.results import BeamEnded, Event, Frontier
+from beamgap.decoding.results import BeamEnded, Comparison, Event, Frontier, GreedyEnded
 from beamgap.decoding.score import ScorePlan, plan_score, score
 from beamgap.decoding.sweep import sweep
 from beamgap.errors import NoSequence
 from beamgap.limits import Limits
 from beamgap.search.yields import Ledger, Search
 from beamgap.wire.options import decode_options, score_options, sweep_options
-from beamgap.wire.rendering import Json, Part, Renderer, warnings
+from beamgap.wire.rendering import Json, Part, Renderer, progress, stopped, warnings
 from beamgap_schemas import DecodeRequest, PromptRequest, ScoreRequest, SweepRequest
 
 Listener = Callable[[str, bytes], None]
@@ -90,7 +91,7 @@ class _DecodeReply:
             "optimum": result.comparison and (yield from render.comparison(result.comparison)),
         }
         if result.comparison:
-            counts.update(nodes=result.comparison.proof.nodes, stopped=result.comparison.proof.stopped)
+            counts.update(nodes=result.comparison.proof.nodes, stopped=stopped(result.comparison.proof))
         if result.failure:
             raise NoSequence(result.failure, **parts)
         usage = {"prompt_tokens": plan.session.prompt.token_count, "completion_tokens": self._length}
@@ -117,17 +118,23 @@ class _DecodeReply:
                 sequences.append((yield from self._render.sequence(*sequence)))
             self._beam, self._length = {"best": sequences[0], "sequences": sequences}, event.sequences[0].node.depth
             self._tell("beam", self._beam)
-        else:
+        elif isinstance(event, GreedyEnded):
+            self._tell("greedy", (yield from self._render.sequence(event.sequence)) if event.sequence else None)
+        elif isinstance(event, Comparison):
             self._tell("optimum", (yield from self._render.comparison(event)))
+        else:
+            self._tell("progress", progress(event))
 
-    def _tell(self, name: str, data: Part) -> None:
+    def _tell(self, name: str, data: Part | None) -> None:
         if self._listener:
             self._listener(name, orjson.dumps(data))
 
 
 def _sweep_reply(plan: Plan, name: str | None, counts: Json) -> Search[bytes]:
     result, render, widths = (yield from sweep(plan)), _renderer(plan), []
-    counts.update(prompt_tokens=plan.session.prompt.token_count, nodes=result.proof.nodes, stopped=result.proof.stopped)
+    counts.update(
+        prompt_tokens=plan.session.prompt.token_count, nodes=result.proof.nodes, stopped=stopped(result.proof)
+    )
     for width in result.widths:
         widths.append(width._asdict() | {"best": width.best and (yield from render.sequence(*width.best))})
     reply = {
@@ -143,11 +150,14 @@ def _sweep_reply(plan: Plan, name: str | None, counts: Json) -> Search[bytes]:
 def _score_reply(plan: ScorePlan, model: Model, name: str | None) -> Search[bytes]:
     result, sequences = (yield from score(plan)), []
     render = Renderer(plan.session.codec.spelling, not model.traits.is_table, plan.scorer, None, plan.ledger)
+    total = result.total_logprob
     for node in result.sequences:
-        sequences.append((yield from render.sequence(node)))
-    return orjson.dumps({"model": name, "sequences": sequences, "warnings": warnings(result.notices)})
+        share = exp(node.logprob - total) if total > -inf else None
+        sequences.append((yield from render.sequence(node, share=share)))
+    reply = {"model": name, "sequences": sequences, "total_logprob": total, "warnings": warnings(result.notices)}
+    return orjson.dumps(reply)
 
 
 def _renderer(plan: Plan) -> Renderer:
     tree = plan.tree
-    return Renderer(plan.session.codec.spelling, not plan.traits.is_table, tree.scorer, plan.rules.stop, tree.ledger)
+    return Renderer(plan.session.codec.spelling, not plan.traits.is_table, tree.scorer, plan.rules, tree.ledger)

@@ -17,6 +17,8 @@ def check_request(request: PromptRequest, limits: Limits) -> None:
         raise InvalidRequest(["messages"], "Send `prompt` or `messages`, not both.")
     check_limit(["timeout"], "`timeout`", request.timeout or 0, limits.timeout)
     check_limit(["prompt"], "The prompt's length", len(request.prompt or ""), limits.max_prompt_characters)
+    if isinstance(request.observations, str):
+        check_limit(["observations"], "The text's length", len(request.observations), limits.max_prompt_characters)
     if request.messages:
         length = sum(len(message.content) + 1 for message in request.messages)
         check_limit(["messages"], "The messages' length", length, limits.max_prompt_characters)
@@ -39,7 +41,9 @@ def _prompt(request: PromptRequest) -> Prompt:
     text, token_ids = ("", request.prompt) if isinstance(request.prompt, list) else (request.prompt or "", ())
     messages = [Message(message.role, message.content) for message in request.messages] if request.messages else ()
     audio = cast("str | None", request.audio)
-    return Prompt(text, token_ids, messages, audio, request.source_language, request.target_language)
+    return Prompt(
+        text, token_ids, messages, audio, request.source_language, request.target_language, request.observations
+    )
 
 
 def _scoring(request: PromptRequest) -> Scoring:
@@ -49,6 +53,7 @@ def _scoring(request: PromptRequest) -> Scoring:
 def _search(request: SearchRequest) -> SearchOptions:
     constraints = Constraints(
         tuple(request.banned or ()),
+        tuple([(entry,) if isinstance(entry, str) else tuple(entry) for entry in request.required or ()]),
         (request.stop,) if isinstance(request.stop, str) else tuple(request.stop or ()),
         request.starts_with or "",
         tuple(request.choices or ()),

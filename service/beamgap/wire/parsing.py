@@ -1,7 +1,7 @@
 """From bytes to a checked request, or to a problem that names the place, the cause and the fix."""
 
 from difflib import get_close_matches
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -10,8 +10,6 @@ from beamgap.errors import MAX_PLACES, InvalidRequest, Place, check_limit, quote
 from beamgap.limits import Limits
 from beamgap.wire.json_text import read_json
 from beamgap_schemas import Message, Table
-
-M = TypeVar("M", bound=BaseModel)
 
 _ELSEWHERE = {  # What other decoders call our fields.
     "num_beams": "beam_width",
@@ -33,7 +31,7 @@ def parsed_bytes(data: bytes) -> int:
     return 4 * len(data) + 60 * data.count(b",") + 100 * data.count(b":") + 150 * (data.count(b"[") + data.count(b"{"))
 
 
-def parse(data: bytes, schema: type[M], limits: Limits, place: Place = ()) -> M:
+def parse[M: BaseModel](data: bytes, schema: type[M], limits: Limits, place: Place = ()) -> M:
     value = read_json(data)
     if not isinstance(value, dict):
         raise InvalidRequest(place, "Send a JSON object, in braces.")

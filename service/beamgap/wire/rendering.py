@@ -10,9 +10,10 @@ from typing import Any
 
 import orjson
 
+from beamgap.decoding.plan import output_text
 from beamgap.decoding.results import Comparison, Frontier
 from beamgap.notices import Notice
-from beamgap.rules.stop import Stop
+from beamgap.rules.rules import Rules
 from beamgap.search import cut
 from beamgap.search.exact import Ratio
 from beamgap.search.node import Node
@@ -34,20 +35,21 @@ _SHORT_REPLY = 128  # Tokens and candidates. So many are cheaper to serialise wi
 class Renderer:
     """Each part is serialised as soon as it is made, so a long reply is never one long piece of work."""
 
-    def __init__(self, spelling: Spelling, has_ids: bool, scorer: Scorer, stop: Stop | None, ledger: Ledger) -> None:
-        self._spelling, self._has_ids, self._scorer, self._stop, self._ledger = spelling, has_ids, scorer, stop, ledger
+    def __init__(self, spelling: Spelling, has_ids: bool, scorer: Scorer, rules: Rules | None, ledger: Ledger) -> None:
+        self._spelling, self._has_ids, self._scorer, self._ledger = spelling, has_ids, scorer, ledger
+        self._stop, self._guide = (rules.stop, rules.guide) if rules else (None, None)
         self._kept: dict[Node, tuple[int | None, bytes]] = {}  # From the last frontier: the rank, and the text's end.
         self._sequences: dict[Node, Json] = {}  # The winner is often greedy's and the optimum too.
         self._items = 0
 
-    def sequence(self, node: Node, ranks: Sequence[int] | None = None) -> Search[Part]:
+    def sequence(self, node: Node, ranks: Sequence[int] | None = None, **more: Any) -> Search[Part]:
         if (fields := self._sequences.get(node)) is None:
             fields = (
                 (yield from aside(partial(self._sequence, node))) if self._spelling.decode else self._sequence(node)
             )
             if len(self._sequences) < 4:
                 self._sequences[node] = fields
-        part = fields | {"ranks": ranks}
+        part = {**fields, "ranks": ranks, **more} if ranks or more else fields
         self._items += node.depth + 1
         return part if self._items <= _SHORT_REPLY else (yield from self._serialise(part))
 
@@ -66,15 +68,20 @@ class Renderer:
     def proof(self, proof: Proof) -> Search[Json]:
         return {
             "sequence": proof.best and (yield from self.sequence(proof.best)),
-            "proven": proof.stopped == "proven",
-            "stopped": proof.stopped,
-            "upper_bound": proof.upper_bound,
-            "nodes": proof.nodes,
+            "proven": proof.is_proven,
+            "stopped": stopped(proof),
+            **progress(proof),
         }
 
     def comparison(self, comparison: Comparison) -> Search[Json]:
-        step = comparison.lost_at
-        return (yield from self.proof(comparison.proof)) | {
+        proof, step = comparison.proof, comparison.lost_at
+        fields = yield from self.proof(proof)
+        sequences = [fields["sequence"]] if proof.sequences else []
+        for node in proof.sequences[1:]:
+            sequences.append((yield from self.sequence(node)))
+        return fields | {
+            "sequences": sequences,
+            "proven_count": proof.proven_count,
             "matches_beam": comparison.matches_beam,
             "gap": comparison.gap,
             "lost_at": step and {"step": step, "rank": comparison.ranks[step - 1]},
@@ -90,13 +97,9 @@ class Renderer:
     def _sequence(self, node: Node) -> Json:
         path = node.path()
         tokens = [step.token for step in path]
-        if self._stop and node.finish == "stop":
-            text = self._stop.cut(tokens)
-        else:
-            text = self._spelling.data(tokens[:-1] if node.finish == "eos" else tokens)
         ratio = node.fraction
         return {
-            "text": readable(text),
+            "text": readable(output_text(self._spelling, self._stop, tokens, node.finish)),
             "tokens": [self._spelling.names[token] for token in tokens],
             "token_ids": tokens if self._has_ids else None,
             "token_logprobs": [step.entry.logprob for step in path],
@@ -110,7 +113,7 @@ class Renderer:
         }
 
     def _candidates(self, candidates: cut.Frontier, parents: dict[Node, tuple[int | None, bytes]]) -> list[Json]:
-        spelling, has_ids, rendered = self._spelling, self._has_ids, []
+        spelling, has_ids, guide, rendered = self._spelling, self._has_ids, self._guide, []
         names, pieces, lead, trail = spelling.names, spelling.pieces, spelling.lead, spelling.trail
         for node, rank, status in candidates:
             parent, text = parents.get(node.parent, (None, b""))
@@ -134,10 +137,20 @@ class Renderer:
                     "logprob": node.logprob,
                     "penalty": _penalty(node) if has_ids else 0.0,
                     "fraction": node.fraction and _fraction(node.fraction),
+                    "progress": guide and guide.progress(node).level,
                     "status": status,
                 }
             )
         return rendered
+
+
+def stopped(proof: Proof) -> str:
+    """On the wire, this speaks of the first sequence alone."""
+    return "proven" if proof.is_proven else proof.stopped
+
+
+def progress(proof: Proof) -> Json:
+    return {"nodes": proof.nodes, "upper_bound": proof.upper_bound, "proven_up_to": proof.proven_up_to}
 
 
 def _penalty(node: Node) -> float:

@@ -28,7 +28,7 @@ _SAMPLE_TOKENS = 64
 
 
 class FastRows(Batched):
-    def __init__(self, model: "FastModel", inputs: Inputs, expected_nodes: int) -> None:
+    def __init__(self, model: FastModel, inputs: Inputs, expected_nodes: int) -> None:
         self.evaluator = model
         self.inputs = inputs
         self.cache = RequestCache(model.cache, inputs.history)
@@ -127,7 +127,11 @@ class FastModel(HubModel):
     def decode(self, work: list[tuple[FastRows, int, list[Node]]]) -> None:
         """For each request, run the decoder on so many more tokens of its prompt, and on those nodes that are new."""
         work = [
-            (rows, min(prefill, rows.cache.unread), [node for node in nodes if not rows.cache.holds(node)])
+            (
+                rows,
+                min(prefill, rows.cache.unread),
+                [node for node in dict.fromkeys(nodes) if not rows.cache.holds(node)],
+            )
             for rows, prefill, nodes in work
         ]
         if not (work := [each for each in work if each[1] or each[2]]):

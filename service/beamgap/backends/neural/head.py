@@ -57,9 +57,9 @@ class Head:
                     found = self._pages([wanted[place] for place in group], states, renormalises, screen)
                     pages.update(zip(group, found, strict=True))
 
-        shallow = [place for place, (query, _) in enumerate(wanted) if query.node.depth < _MOST_SCREENED_DEPTH]
-        if self._screen and len(shallow) >= self._fewest_screened:
-            compute(shallow, self._screen)
+        screened = [place for place, (query, _) in enumerate(wanted) if _may_be_screened(query)]
+        if self._screen and len(screened) >= self._fewest_screened:
+            compute(screened, self._screen)
         # A screen's page is empty if it could not be sure of a single entry.
         compute([place for place in range(len(wanted)) if place not in pages or not pages[place].entries], None)
         return [pages[place] for place in range(len(wanted))]
@@ -83,10 +83,13 @@ class Head:
         objectives, tokens = estimate.best(count) if estimate else top_k(logits, count)
         order = np.arange(len(rows))[:, None], np.lexsort((tokens, -objectives))
         sizes = np.minimum((objectives > -inf).sum(1), [query.count for query in queries])
-        best = zip(queries, tokens[order].tolist(), objectives[order].tolist(), sizes.tolist(), totals, strict=True)
-        return [
-            Page(dense.entries(query, ids[:size], values[:size]), total) for query, ids, values, size, total in best
+        best = zip(queries, tokens[order].tolist(), objectives[order].tolist(), sizes.tolist(), strict=True)
+        entries = [dense.entries(query, ids[:size], values[:size]) for query, ids, values, size in best]
+        surveys = [
+            None if query.groups is None else dense.survey(query, logits[place].cpu().numpy())
+            for place, query in enumerate(queries)
         ]
+        return list(map(Page, entries, totals, surveys))
 
     def _restrict(self, query: Query, row: Any, suppressed: Tokens) -> int:
         """Returns the count of entries in the whole row."""
@@ -96,3 +99,8 @@ class Head:
         if query.mask is None and self._is_finite:
             return len(row) - len(suppressed)
         return len(query.loaded) + int(library.count_nonzero(row > -inf))
+
+
+def _may_be_screened(query: Query) -> bool:
+    """A survey needs the unlikely tokens too, which a screen only estimates."""
+    return query.node.depth < _MOST_SCREENED_DEPTH and query.groups is None

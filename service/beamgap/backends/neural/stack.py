@@ -55,7 +55,7 @@ class Stack:
     """From positions to rotary angles, as complex numbers."""
     by_distance: Tensor | None = None
     """A bias on attention, by how far a key is from its query."""
-    encoder: "Stack | None" = None
+    encoder: Stack | None = None
 
     def __call__(self, batch: DecoderBatch | EncoderBatch) -> Tensor:
         x = self.embed(batch.inputs, batch.positions)

@@ -1,1 +1,1 @@
-"""Transition tables, in exact fractions. All four shapes compile to one `Automaton`."""
+"""Transition tables, in exact fractions. Every shape compiles to one `Automaton`, but for a CTC matrix."""

@@ -8,7 +8,7 @@ from itertools import repeat
 import numpy as np
 from numpy.typing import NDArray
 
-from beamgap.backends.tables.values import Total, Value, exact, exact_entry, weigh
+from beamgap.backends.tables.values import Logs, Total, Value, exact, exact_entry, logs_of, weigh
 from beamgap.search.node import Entry
 from beamgap.trie import Trie
 
@@ -32,6 +32,7 @@ class Distribution:
     exact: bool = True
     _ranked: list[int] | None = None
     _best: Sequence[Entry] = ()
+    _logs: tuple[Ints, Logs] | None = None
 
     def entries(self, tokens: list[int]) -> list[Entry]:
         values = map(self.values.__getitem__, map(self.columns.__getitem__, tokens))
@@ -45,6 +46,14 @@ class Distribution:
         if count > len(best) < len(self.values):
             self._best = best = [*best, *self.entries(self.ranked()[len(best) : count])]
         return best
+
+    def logs(self) -> tuple[Ints, Logs]:
+        """The tokens in their own order, and their log-probabilities."""
+        if self._logs is None:
+            tokens, columns = np.array([[*self.columns], [*self.columns.values()]], np.int64)
+            logs = logs_of(self.values) - logs_of([self.total]) if self.exact else np.array(self.values, float)
+            self._logs = tokens, logs[columns]
+        return self._logs
 
     def peak(self) -> float:
         """The highest log-probability."""

@@ -7,6 +7,7 @@ from beamgap.backends.tables.reader import CompiledTable
 from beamgap.errors import InvalidRequest, Place, quote_all
 from beamgap.notices import Code, Notice
 from beamgap.rules.constraint import Constraint
+from beamgap.rules.required import Required, RequiredRuns
 from beamgap.rules.start import StartsWith, exactly
 from beamgap.rules.stop import Stop
 from beamgap.rules.tokens import BannedRuns
@@ -44,6 +45,15 @@ class TableCodec(Codec):
             raise InvalidRequest(["banned", runs.index([])], "This phrase holds no token.")
         return BannedRuns(runs)
 
+    def required(self, entries: Sequence[Sequence[str]]) -> Required:
+        runs = [list(map(self._tokens, phrases)) for phrases in entries]
+        for at, run in ((at, run) for at, alternatives in enumerate(runs) for run in alternatives):
+            if not run:
+                raise InvalidRequest(["required", at], "This phrase holds no token.")
+            if any(token in self._table.ends for token in run[:-1]):
+                raise InvalidRequest(["required", at], "Nothing follows an end token, so it must close its phrase.")
+        return RequiredRuns(runs, self.spelling)
+
     def starts_with(self, text: str) -> tuple[Constraint, int]:
         tokens = self._tokens(text)
         return StartsWith(exactly(tokens), self.spelling.text(tokens)), len(tokens)
@@ -60,6 +70,10 @@ class TableCodec(Codec):
         return None
 
     def _tokens(self, text: str) -> list[int]:
+        if not self._separator:  # An end token is the one token that may be longer than a character.
+            for end in self._table.ends:
+                if text.endswith(name := self.spelling.names[end]):
+                    return [*self._ids(list(text.removesuffix(name))), end]
         return self._ids(split(text, self._separator))
 
     def _ids(self, words: list[str]) -> list[int]:

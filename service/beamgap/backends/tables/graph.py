@@ -1,18 +1,16 @@
 """An automaton's edges as NumPy arrays, each state's best first."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from beamgap.backends.tables.automaton import Automaton, Distribution, Ints
-from beamgap.backends.tables.fingerprints import Fingerprints
-from beamgap.backends.tables.values import Total, Value, exact, weigh
-
-Logs = NDArray[np.float64]
+from beamgap.backends.tables.automaton import Automaton, Ints
+from beamgap.backends.tables.values import Logs
+from beamgap.backends.tables.weights import Weighted, joined
 
 
 class Window(NamedTuple):
@@ -26,6 +24,13 @@ class Window(NamedTuple):
     """Of each state's next edge."""
 
 
+class Columns(NamedTuple):
+    """The edges into each state. Both are (targets, sources), and −inf stands where there is no edge."""
+
+    edge: NDArray[np.int32]
+    log: Logs
+
+
 @dataclass
 class Edges:
     """Some of a graph's edges. Those of state s are `first[s]` up to `first[s + 1]`."""
@@ -33,10 +38,10 @@ class Edges:
     first: Ints
     token: Ints
     target: Ints
-    """The state after the token; the count of states stands for any that has no row."""
+    """The state after the token."""
     log: Logs
     weight: Ints
-    """The number of the edge's value × the count of totals + the number of its row's total."""
+    """As in `Weighted`."""
 
     _windows: dict[int, Window] = field(default_factory=dict)
 
@@ -44,6 +49,17 @@ class Edges:
     def states(self) -> Ints:
         """Those that have an edge."""
         return np.flatnonzero(np.diff(self.first))
+
+    @cached_property
+    def columns(self) -> Columns | None:
+        """For a large graph in which most states lead to most others, by one edge each."""
+        size = len(self.first) - 1
+        if size < 64 or 4 * len(self.token) < size**2:
+            return None
+        edge, log = np.zeros((size, size), np.int32), np.full((size, size), -np.inf)
+        places = self.target, np.repeat(np.arange(size), np.diff(self.first))
+        edge[places], log[places] = np.arange(len(self.token)), self.log
+        return Columns(edge, log)
 
     def window(self, states: Ints, offset: int, width: int) -> Window:
         """Up to `width` edges of each state, from its `offset`-th on. It may hold other states too."""
@@ -55,17 +71,17 @@ class Edges:
 
     def _gather(self, states: Ints, offset: int, width: int) -> Window:
         start, end = self.first[states] + offset, self.first[states + 1]
-        edge = start + np.arange(min(width, (end - start).max()) + 1)[:, None]
+        edge = start + np.arange(min(width, int((end - start).max())) + 1)[:, None]
         log = np.where(edge < end, self.log.take(edge, mode="clip"), -np.inf)
         return Window(states, self.target.take(edge[:-1], mode="clip"), log[:-1], log[-1])
 
-    def where(self, keep: NDArray[np.bool_]) -> "Edges":
+    def where(self, keep: NDArray[np.bool_]) -> Edges:
         if keep.all():
             return self
         first = np.concatenate([[0], np.cumsum(keep)])[self.first]
         return Edges(first, self.token[keep], self.target[keep], self.log[keep], self.weight[keep])
 
-    def flattened(self) -> "Edges":
+    def flattened(self) -> Edges:
         """The same edges as if all were certain, and so in token order."""
         order = np.lexsort((self.token, np.repeat(np.arange(len(self.first) - 1), np.diff(self.first))))
         return Edges(self.first, self.token[order], self.target[order], np.zeros_like(self.log), self.weight[order])
@@ -85,37 +101,28 @@ class Routes(NamedTuple):
 class Graph:
     """Building one takes time in proportion to its edges, and cannot pause."""
 
-    def __init__(self, automaton: Automaton, ends: list[int], is_exact: bool) -> None:
+    def __init__(self, automaton: Automaton, rows: Sequence[Weighted | None], ends: list[int]) -> None:
         self._ends = ends
-        rows = [row for row in automaton.rows if row]
-        sizes = np.array([len(row.values) if row else 0 for row in automaton.rows])
-        source = np.repeat(np.arange(len(sizes)), sizes)
+        self.first_sink = len(rows)
+        """The states from here on stand for those that have no row."""
+        present = list(filter(None, rows))
+        orders = [np.argsort(-row.weights, kind="stable") for row in present]
+        token, log, weight, self.fingerprints = joined([*map(Weighted.take, present, orders, strict=True)])
+        target = np.concatenate([targets[order] for targets, order in zip(automaton.targets(), orders, strict=True)])
 
-        # Rows can share their columns, as a matrix's do, or be one and the same, as in `transitions`.
-        distinct = list({id(row): row for row in rows}.values())
-        self.values, ranks = _rank(distinct)
-        rank_of = {id(row): rank for row, rank in zip(distinct, ranks, strict=True)}
-        layouts = {id(row.columns): row.columns for row in distinct}
-        pairs = {key: np.array([*columns.items()], np.int64).reshape(-1, 2).T for key, columns in layouts.items()}
-        token = np.concatenate([pairs[id(row.columns)][0] for row in rows])
-        rank = np.concatenate([rank_of[id(row)][pairs[id(row.columns)][1]] for row in rows])
+        # Each token that leads to no row gets a state of its own, so that a state always tells the token before it.
+        is_sink = np.array([row is None for row in rows] + [True])[target]
+        sinks, numbers = np.unique(token[is_sink], return_inverse=True)
+        target[is_sink] = len(rows) + numbers
+        self.entered_by = np.zeros(len(rows) + len(sinks), np.int64)
+        """The token that leads to each state. In `steps` that may be any."""
+        self.entered_by[target] = token
 
-        target = np.concatenate([*automaton.targets()])
-        has_row = np.array([row is not None for row in automaton.rows] + [False])
-        target = np.where(has_row[target], target, len(sizes))
-
-        numbers = {total: number for number, total in enumerate(dict.fromkeys(row.total for row in rows))}
-        self.totals: list[Total] = list(numbers)
-        total = np.repeat([numbers[row.total] for row in rows], [len(row.values) for row in rows])
-        log = (_logs(self.values) if is_exact else np.array(self.values))[rank] - _logs([*numbers])[total]
-        order = np.argsort(source * len(self.values) - rank, kind="stable")
-        first = np.concatenate([[0], np.cumsum(sizes)])
-        self._edges = Edges(first, token[order], target[order], log[order], (rank * len(numbers) + total)[order])
-
-        self.possible = self._routes(self._edges.where(self._edges.log > -np.inf))
+        first = np.cumsum([0, *(len(row.tokens) if row else 0 for row in rows), *[0] * len(sinks)])
+        self._edges = Edges(first, token, target, log, weight)
+        self.possible = self._routes(self._edges.where(log > -np.inf))
         """Without the edges of probability 0."""
         self.has_zeros = self.possible.every is not self._edges
-        self.fingerprints = Fingerprints(self.values, self.totals) if is_exact else None
 
     def flattened(self) -> Routes:
         """All edges, as if each were certain."""
@@ -124,25 +131,4 @@ class Graph:
     def _routes(self, edges: Edges) -> Routes:
         is_end = np.isin(edges.token, self._ends)
         inner = edges.where(~is_end)
-        return Routes(edges, inner, edges.where(is_end), inner.where(inner.target == len(edges.first) - 1))
-
-
-def _logs(values: list[Value]) -> Logs:
-    # Doubles cannot hold the very large or the very small, so those few go the exact way.
-    doubles = np.array([value if value < 1e300 else 0 for value in values], np.float64)
-    logs = np.log(np.maximum(doubles, 1e-300))
-    for index in np.flatnonzero(doubles <= 1e-300):
-        value = values[index]
-        logs[index] = -weigh(1, exact(value))[0] if value > 1 else weigh(value, 1)[0]
-    return logs
-
-
-def _rank(rows: list[Distribution]) -> tuple[list[Value], list[Ints]]:
-    """The distinct values in ascending order, and for each row its values' places among them."""
-    if all(row.plain for row in rows):
-        doubles, rank = np.unique(np.concatenate([np.array(row.values, float) for row in rows]), return_inverse=True)
-        return doubles.tolist(), np.split(rank, np.cumsum([len(row.values) for row in rows[:-1]], dtype=int))
-    fractions = [list(map(exact, row.values)) for row in rows]
-    distinct: list[Value] = sorted(set(chain.from_iterable(fractions)))
-    places = {value: place for place, value in enumerate(distinct)}
-    return distinct, [np.array([places[value] for value in row], np.int64) for row in fractions]
+        return Routes(edges, inner, edges.where(is_end), inner.where(inner.target >= self.first_sink))

@@ -6,12 +6,20 @@ from functools import partial
 from beamgap.backends.base import EncodedPrompt, Model, Prompt, Session, Traits
 from beamgap.backends.tables.codec import TableCodec
 from beamgap.backends.tables.graph import Graph
+from beamgap.backends.tables.hmm.emissions import Emissions
+from beamgap.backends.tables.hmm.observations import read_observations
+from beamgap.backends.tables.hmm.rows import ObservedRows
 from beamgap.backends.tables.reader import CompiledTable
-from beamgap.backends.tables.rows import TableRows
+from beamgap.backends.tables.rows import Opened, TableRows
+from beamgap.backends.tables.weights import Weighted, weigh_states
 from beamgap.errors import InvalidRequest, quote, quote_all
 from beamgap.limits import Limits
 from beamgap.notices import Code, Notice
 from beamgap_schemas import Table
+
+_NO_OBSERVATIONS = Notice(
+    Code.NO_OBSERVATIONS, "No `observations` were sent, so this is the chain of states alone, without its `emissions`."
+)
 
 
 class TableModel(Model):
@@ -21,8 +29,13 @@ class TableModel(Model):
         self.description = description
         self.size = 2 * (self.table.entries + len(self.table.automaton.rows))
         self._spelling = self.table.words.spelling(self.table.ends)
+        self._limits = limits
+        self._emissions = None if table.emissions is None else Emissions(table.emissions, self.table, limits)
+        if self._emissions:
+            self.table.short_rows += self._emissions.short_rows
+        self._weighted: list[Weighted | None] = []
         self._graph: Graph | None = None
-        self._building = threading.Lock()
+        self._building = threading.RLock()
 
     def open(self, prompt: Prompt) -> Session:
         if prompt.messages:
@@ -41,20 +54,32 @@ class TableModel(Model):
             no_row = f"The prompt {quote(prompt.text)} leads to no row of the table. Check its spelling."
             raise InvalidRequest(["prompt"], no_row if history else no_start)
 
+        notices = self._notices(history) if table.short_rows or table.unoffered else []
         encoded = EncodedPrompt(
             prompt.text or table.context,
             len(history),
             history,
             expects_end_token=bool(table.ends),
             depth=table.automaton.depth(start, table.ends),
-            notices=self._notices(history) if table.short_rows or table.unoffered else (),
+            notices=notices,
         )
-        return Session(encoded, codec, partial(TableRows, table, self.graph, codec, history, start))
+        opened = Opened(table, self.graph, codec, history, start)
+        if prompt.observations is None:
+            notices += [_NO_OBSERVATIONS] if self._emissions else []
+            return Session(encoded, codec, partial(TableRows, opened))
+        observations = read_observations(prompt.observations, table, self._emissions, self._limits)
+        encoded = encoded._replace(observed=len(observations) - bool(table.ends), needs_end_token=bool(table.ends))
+        return Session(encoded, codec, partial(ObservedRows, opened, self.weighted(), observations))
+
+    def weighted(self) -> list[Weighted | None]:
+        """The row of each state as arrays. They are built when a request first needs them, and so is the graph."""
+        with self._building:
+            self._weighted = self._weighted or weigh_states(self.table.automaton)
+            return self._weighted
 
     def graph(self) -> Graph:
-        """Built when an optimum first needs it."""
         with self._building:
-            self._graph = self._graph or Graph(self.table.automaton, self.table.ends, self.table.exact)
+            self._graph = self._graph or Graph(self.table.automaton, self.weighted(), self.table.ends)
             return self._graph
 
     def check_reachable(self, prompt: list[int]) -> None:

@@ -67,6 +67,16 @@ PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
             }
         },
     ),
+    "umbrella": (
+        "A hidden Markov model of the weather, seen only through a visitor's umbrella. Greedy takes the first "
+        "day without one for sunshine; the days that follow show that it most likely rained all along.",
+        {
+            "vocabulary": ["sun", "rain"],
+            "start": [0.4, 0.6],
+            "matrix": [[0.8, 0.2], [0.2, 0.8]],
+            "emissions": {"sun": {"none": 0.9, "umbrella": 0.1}, "rain": {"none": 0.3, "umbrella": 0.7}},
+        },
+    ),
     "repeat-loop": (
         "Greedy (width 1) goes round in a circle until `no_repeat_ngram_size` is set.",
         {
@@ -82,3 +92,6 @@ PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
         },
     ),
 }
+
+OBSERVATIONS = {"umbrella": ["none", "umbrella", "umbrella"]}
+"""What to send to each hidden Markov model, to see what its description says."""

@@ -1,13 +1,12 @@
 """Checks a table as it was sent, and compiles it to an automaton."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain, count
+from itertools import count
 from typing import Any
 
 from beamgap.backends.tables.automaton import DEAD, Automaton, Distribution, Matrix, Prefixes, Steps, Transitions
 from beamgap.backends.tables.values import RowTooLarge, ValueReader
-from beamgap.backends.tables.words import Words
+from beamgap.backends.tables.words import Words, check_vocabulary
 from beamgap.errors import MAX_PLACES, InvalidRequest, LimitExceeded, Place, check_limit, pointer, quote
 from beamgap.limits import Limits
 from beamgap.spelling import split
@@ -23,7 +22,8 @@ def compiled_bytes(table: Table) -> int:
     """The memory that a table's rows, keys and tokens take once compiled, which is far more than their JSON does."""
     keys = table.prefixes or table.transitions or {}
     rows, tokens = len(keys or table.matrix or table.steps or ()), len(table.vocabulary or ())
-    return 500 * (rows + tokens) + 128 * sum(map(len, keys)) + 100 * sum(map(len, keys.values()))
+    emitted = sum(len(row) + 2 for row in table.emissions.values()) if table.emissions else 0
+    return 500 * (rows + tokens) + 128 * sum(map(len, keys)) + 100 * sum(map(len, keys.values())) + 300 * emitted
 
 
 class CompiledTable:
@@ -35,11 +35,14 @@ class CompiledTable:
         shapes = [shape for shape in _SHAPES if getattr(table, shape) is not None]
         if len(shapes) != 1:
             raise InvalidRequest(
-                ["table"], "A table has exactly one of `prefixes`, `transitions`, `matrix` and `steps`."
+                ["table"], "A table has exactly one of `prefixes`, `transitions`, `matrix`, `steps` and `csv`."
             )
         [self.shape] = shapes
         self.context = table.context or ""
-        self.exact = table.values != "logprobs"
+        self.values = table.values or "probabilities"
+        self._values = ValueReader(self.values, limits)
+        self.exact = self._values.is_exact
+        self.vocabulary: tuple[int, ...] = ()  # The tokens in the order of the table's columns, if it has columns.
         self.entries = 0
         self.peaks: list[float] = []  # The highest log-probability in each row of `steps`.
         self.short_rows: list[str] = []  # Pointers to rows that sum to less than 0.98.
@@ -47,7 +50,6 @@ class CompiledTable:
         self.orphans: dict[str, list[int]] = {}  # The `prefixes` keys that no row leads to.
         self._table = table
         self._limits = limits
-        self._values = ValueReader(table.values or "probabilities", limits)
         self._faults: list[InvalidRequest] = []
         self._separator = " " if table.separator is None else table.separator
         check_limit(["table", "separator"], "The separator's length", len(self._separator), limits.max_token_characters)
@@ -76,7 +78,7 @@ class CompiledTable:
         def locate(word: str) -> Place:
             return "table", self.shape, next(key for key in rows if word in rows[key]), word
 
-        words = self._read_words(table, set(chain.from_iterable(rows.values())), locate)
+        words = self._read_words(table, {*row for row in rows.values()}, locate)
         trie, ids = Trie(), words.ids
         by_state: dict[int, Distribution] = {}
         keys: dict[int, tuple[str, list[int]]] = {}
@@ -104,14 +106,13 @@ class CompiledTable:
 
     def _read_listed(self, table: Table, vocabulary: list[str], rows: list[list[Any]]) -> None:
         size = len(vocabulary)
-        if len(set(vocabulary)) != size or not size:
-            twice = f"{quote(Counter(vocabulary).most_common(1)[0][0])} twice" if size else "no token"
-            raise InvalidRequest(["table", "vocabulary"], f"The vocabulary holds {twice}.")
+        check_vocabulary(vocabulary)
         if self.shape == "matrix" and len(rows) != size:
             detail = f"The matrix has {len(rows):,} rows, and needs one for each of the {size:,} tokens."
             raise InvalidRequest(["table", "matrix"], detail)
         words = self._read_words(table, vocabulary, lambda word: ("table", "vocabulary", vocabulary.index(word)))
-        columns = dict(sorted((words.ids[word], index) for index, word in enumerate(vocabulary)))
+        self.vocabulary = tuple(map(words.ids.__getitem__, vocabulary))
+        columns = dict(sorted(zip(self.vocabulary, count())))
         follows = [[words.ids[word]] for word in vocabulary] if self.shape == "matrix" else [[]] * len(rows)
         read = [
             self._read_row(columns, row, ("table", self.shape, at), range(size), follows[at])

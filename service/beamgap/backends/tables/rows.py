@@ -3,21 +3,28 @@
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, filterfalse, islice
 from math import inf
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from beamgap.backends.base import Codec, Lookup
-from beamgap.backends.tables.automaton import Distribution
+from beamgap.backends.tables.automaton import Distribution, Ints
 from beamgap.backends.tables.graph import Graph
-from beamgap.backends.tables.prover import DynamicProgramme
+from beamgap.backends.tables.prover import DynamicProgramme, Problem
 from beamgap.backends.tables.reader import CompiledTable
+from beamgap.backends.tables.values import Logs
+from beamgap.backends.tables.weights import Weighted
 from beamgap.errors import quote
 from beamgap.rules.rules import Rules
-from beamgap.search.node import Node
+from beamgap.rules.tokens import Choices
+from beamgap.search.node import Entry, Node
 from beamgap.search.optimum import Optimum
 from beamgap.search.proof import Challenge, Proof
-from beamgap.search.rows import Mask, Page, Query
-from beamgap.search.yields import Ledger, Search
+from beamgap.search.rows import Mask, Page, Query, Survey
+from beamgap.search.yields import Interrupted, Ledger, Search
 
-_LONGEST_PAGE = 256  # Each entry may take a fraction of thousands of digits.
+LONGEST_PAGE = 256  # Each entry may take a fraction of thousands of digits.
 _SMALL_WORK = 4096  # Edges × steps. Up to here, branch and bound is done before NumPy has got going.
 _SMALL_BUDGET = 256
 _MOST_INHERITED_EDGES = 2_000_000
@@ -26,54 +33,71 @@ _EDGE_BYTES = 120
 _STATE_BYTES = 600
 
 
+class Opened(NamedTuple):
+    """A table, as one request has it."""
+
+    table: CompiledTable
+    build_graph: Callable[[], Graph]
+    codec: Codec
+    history: Sequence[int]
+    """The prompt's tokens."""
+    start: int
+    """The state that they lead to."""
+
+
 class TableRows(Lookup):
-    def __init__(
-        self,
-        table: CompiledTable,
-        build_graph: Callable[[], Graph],
-        codec: Codec,
-        history: Sequence[int],
-        start: int,
-        expected_nodes: int,
-        ledger: Ledger,
-    ) -> None:
-        self.is_exact = table.exact
+    observations: Sequence[Weighted] = ()
+
+    def __init__(self, opened: Opened, expected_nodes: int, ledger: Ledger) -> None:
+        self._table, self._build_graph, self._codec, self._history, self._start = opened
+        self.is_exact = self._table.exact
         self.dead_ends: list[Node] = ledger.track([])
-        self._table, self._build_graph, self._codec = table, build_graph, codec
-        self._history, self._start = history, start
         self._states: dict[Node, int] = ledger.track({})
 
     def read(self, query: Query) -> Page:
-        node, mask, loaded, count = query
+        node, mask, loaded, count, groups = query
         if (row := self._table.automaton.row(self._state(node))) is None:
             self.dead_ends.append(node)
             return Page((), 0)
-        start, is_possible = len(loaded), node.logprob > -inf
-        stop = start + min(count, _LONGEST_PAGE)
+        start, is_possible, survey = len(loaded), node.logprob > -inf, None
+        stop = start + min(count, LONGEST_PAGE)
+        if groups is not None:
+            every, logs = row.logs()
+            kept = is_allowed(every, mask)
+            survey = self._survey(query, every[kept], logs[kept], lambda at: row.entries(every[kept][at].tolist()))
         if mask is None and is_possible:
-            return Page(row.best(stop)[start:stop], len(row.columns))
+            return Page(row.best(stop)[start:stop], len(row.columns), survey)
         tokens, total = _allowed(row, mask or Mask(), is_possible)
-        return Page(row.entries([*islice(tokens, start, stop)]), total)
+        return Page(row.entries([*islice(tokens, start, stop)]), total, survey)
 
     def prove(self, challenge: Challenge) -> Search[Proof]:
         table, rules, steps = self._table, challenge.tree.rules, challenge.tree.scorer.max_tokens
         assert isinstance(rules, Rules)
-        if rules.constraints or rules.stop:
-            return (yield from self._branch_and_bound(challenge, rules))
+        is_free, states = not (rules.constraints or rules.stop), len(table.automaton.rows)
         if table.shape == "prefixes":  # It is a tree, so each of its rows is met once at most.
-            return (yield from self._branch_and_bound(challenge._replace(max_nodes=inf), rules))
-        states = len(table.automaton.rows)
-        if table.edge_count > table.entries + _MOST_INHERITED_EDGES or states * steps > _MOST_CELLS:
-            return (yield from self._branch_and_bound(challenge, rules))
+            return (yield from self._branch_and_bound(challenge._replace(max_nodes=inf) if is_free else challenge))
+        if table.shape == "steps" and self.observations:  # Its steps are independent: one prefix of each length wins.
+            return (yield from self._branch_and_bound(challenge))
+        is_small = table.edge_count * steps <= _SMALL_WORK
+        is_huge = table.edge_count > table.entries + _MOST_INHERITED_EDGES or states * steps > _MOST_CELLS
+        if is_huge or not (is_free or (table.shape != "steps" and not is_small and self._has_one_length(rules))):
+            return (yield from self._branch_and_bound(challenge))
 
         # For a large table, one node is enough to have a bound to report if the programme is interrupted.
-        budget = _SMALL_BUDGET if table.edge_count * steps <= _SMALL_WORK else 1
-        begun = yield from self._branch_and_bound(challenge._replace(max_nodes=budget), rules)
+        begun = yield from self._branch_and_bound(challenge._replace(max_nodes=_SMALL_BUDGET if is_small else 1))
         if begun.stopped != "max_nodes":
             return begun
         challenge.tree.ledger.bytes += table.edge_count * _EDGE_BYTES + states * _STATE_BYTES
-        programme = DynamicProgramme(challenge, begun, self._start, rules.completion.min_tokens, table.shape == "steps")
-        return (yield from programme.prove(self._build_graph))
+        min_tokens, by_step = rules.completion.min_tokens, table.shape == "steps"
+        problem = Problem(self._build_graph, self._start, min_tokens, by_step, self.observations)
+        programme = DynamicProgramme(challenge, begun, problem)
+        if is_free:
+            return (yield from programme.prove())
+        try:
+            future_bound = yield from programme.future_bound()
+        except Interrupted as interruption:
+            return begun._replace(stopped=interruption.reason)
+        return (yield from self._branch_and_bound(challenge._replace(known=begun.sequences), future_bound))
 
     def lacks_row(self, node: Node) -> bool:
         return self._table.automaton.row(self._state(node)) is None
@@ -85,19 +109,31 @@ class TableRows(Lookup):
         size = self._table.automaton.key_length(self._state(node), length)
         return quote(self._codec.spelling.text([*self._history[-size:], *node.tokens(size)][-size:] if size else []))
 
-    def _branch_and_bound(self, challenge: Challenge, rules: Rules) -> Search[Proof]:
-        if self._table.shape == "prefixes" or not rules.can_recombine:
-            return Optimum(challenge, future_bound=self._future_bound(rules)).prove()
-        return Optimum(
-            challenge, lambda node: (node.depth, self._state(node), node.state), self._future_bound(rules)
-        ).prove()
+    def _survey(self, query: Query, tokens: Ints, logs: Logs, entries_at: Callable[[Ints], list[Entry]]) -> Survey:
+        """From the tokens that the mask allows. On a table, each group is one token."""
+        objectives = np.full(self._table.words.offered, -inf)
+        objectives[tokens] = logs
+        wanted = np.flatnonzero(np.isin(tokens, [*group for group in query.groups or ()]))
+        return Survey(entries_at(wanted), objectives)
 
-    def _future_bound(self, rules: Rules) -> Sequence[float]:
-        """In `steps`, if nothing ends a sequence early, it has the best of each later row to gain at most."""
-        table = self._table
-        if table.shape != "steps" or table.ends or rules.stop or any(each.guards_the_end for each in rules.constraints):
+    def _branch_and_bound(self, challenge: Challenge, future_bound: Sequence[float] = ()) -> Search[Proof]:
+        rules = challenge.tree.rules
+        assert isinstance(rules, Rules)
+        future_bound = future_bound or self._best_of_later_steps(rules)
+        if self._table.shape == "prefixes" or not rules.can_recombine:
+            return Optimum(challenge, future_bound=future_bound).prove()
+        return Optimum(challenge, lambda node: (node.depth, self._state(node), node.state), future_bound).prove()
+
+    def _has_one_length(self, rules: Rules) -> bool:
+        """Whether nothing can end a sequence before `max_tokens`."""
+        has_choices = any(isinstance(constraint, Choices) for constraint in rules.constraints)
+        return bool(self.observations) or not (self._table.ends or rules.stop or has_choices)
+
+    def _best_of_later_steps(self, rules: Rules) -> Sequence[float]:
+        """In `steps`, a prefix has the best of each later row to gain at most."""
+        table, length = self._table, rules.completion.max_tokens
+        if table.shape != "steps" or not self._has_one_length(rules):
             return ()
-        length = rules.completion.max_tokens
         peaks = table.peaks[self._start : self._start + length]
         return [*accumulate(reversed(peaks), initial=0.0)][::-1] if len(peaks) == length else ()
 
@@ -107,6 +143,11 @@ class TableRows(Lookup):
             state = self._table.step(self._states[node.parent], node.token) if node.depth else self._start
             self._states[node] = state
         return state
+
+
+def is_allowed(tokens: Ints, mask: Mask | None) -> NDArray[np.bool_]:
+    allowed = np.isin(tokens, [*mask.never], invert=True) if mask and mask.never else np.ones(len(tokens), np.bool_)
+    return allowed & np.isin(tokens, mask.only) if mask and mask.only is not None else allowed
 
 
 def _allowed(row: Distribution, mask: Mask, is_possible: bool) -> tuple[Iterable[int], int]:

@@ -5,21 +5,25 @@ a row of numbers is checked and sorted as it is, and a million of them cost no e
 """
 
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
-from itertools import chain
 from math import fsum, gcd, inf, isfinite
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from beamgap.errors import InvalidRequest, LimitExceeded, Place, check_limit, quote
 from beamgap.limits import Limits
 from beamgap.search.exact import Ratio, log_ratio
 from beamgap.search.node import Entry
 
+Logs = NDArray[np.float64]
 Value = float | Fraction
 Total = int | Fraction
 """What a row's values are divided by."""
@@ -28,13 +32,20 @@ _DECIMAL = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE]([-+]?\d+))?)\s*(%?)", r
 _FRACTION = re.compile(r"([-+]?\d+)\s*/\s*(\d+)", re.ASCII)
 _NUMBERS = {float, int}
 _WHOLE = 2**53  # Doubles hold every integer up to here.
-_RANGES = {"probabilities": (0, 1), "weights": (0, 1), "counts": (0, inf), "logprobs": (-inf, 0)}
+_LEAST_LOG = -1e200  # Sums and length penalties must stay finite.
+_RANGES = {
+    "probabilities": (0, 1),
+    "weights": (0, 1),
+    "counts": (0, inf),
+    "logprobs": (-inf, 0),
+    "logits": (-inf, inf),
+}
 _ADVICE = {
-    "probabilities": 'A probability lies between 0 and 1. For counts or logs, set `values` to "counts" or '
-    '"logprobs"; for a percentage, write "45%".',
+    "probabilities": 'A probability lies between 0 and 1. For counts or logs, set `values` to "counts", '
+    '"logprobs" or "logits"; for a percentage, write "45%".',
     "weights": 'A weight lies between 0 and 1. For larger numbers, set `values` to "counts".',
     "counts": "A count cannot be negative.",
-    "logprobs": "A log-probability cannot be above 0.",
+    "logprobs": 'A log-probability cannot be above 0. For scores before a softmax, set `values` to "logits".',
 }
 
 
@@ -58,19 +69,44 @@ def exact_entry(token: int, value: Value, total: Total) -> Entry:
     return Entry(token, log, log, ratio)
 
 
+def logs_of(values: Sequence[Value]) -> Logs:
+    # Doubles cannot hold the very large or the very small, so those few go the exact way.
+    doubles = np.array(values if max(values, default=0) < 1e300 else [v if v < 1e300 else 0 for v in values], float)
+    logs = np.log(doubles, out=np.full_like(doubles, -inf), where=doubles > 1e-300)
+    for index in np.flatnonzero(doubles <= 1e-300).tolist():
+        if value := values[index]:
+            logs[index] = -weigh(1, exact(value))[0] if value > 1 else weigh(value, 1)[0]
+    return logs
+
+
+def log_softmax(logits: Logs) -> Logs:
+    """Of each row."""
+    shifted = 2 * np.maximum(logits / 2 - logits.max(-1, keepdims=True) / 2, _LEAST_LOG / 2)  # Halves cannot overflow.
+    logprobs: Logs = shifted - np.log(np.exp(shifted).sum(-1, keepdims=True))
+    return logprobs
+
+
 class RowTooLarge(InvalidRequest):
     """A row of probabilities sums to more than 1."""
 
 
 class ValueReader:
-    def __init__(self, kind: str, limits: Limits) -> None:
+    def __init__(self, kind: str, limits: Limits, advice: str = "") -> None:
+        """`advice` is for a value that is out of range."""
         self.kind = kind
+        self.is_exact = kind not in ("logprobs", "logits")
+        """If not, `row` gives log-probabilities."""
+        self._advice = advice or _ADVICE.get(kind, "")
         self._limits = limits
         self._low, self._high = _RANGES[kind]
         self._strings: dict[str, Value] = {}
 
     def row(self, raw: list[Any], place: Place, keys: Sequence[str | int]) -> tuple[list[Value], bool]:
         """The values, and whether all are plain numbers, which sort correctly as they are."""
+        values, plain = self._read(raw, place, keys)
+        return log_softmax(np.array(values, float)).tolist() if self.kind == "logits" and values else values, plain
+
+    def _read(self, raw: list[Any], place: Place, keys: Sequence[str | int]) -> tuple[list[Value], bool]:
         if not raw or (
             _NUMBERS.issuperset(map(type, raw))
             and max(self._low, -_WHOLE) <= min(raw)
@@ -106,7 +142,7 @@ class ValueReader:
     def column_sums(self, rows: Iterable[Iterable[tuple[str | int, Any]]]) -> list[float]:
         """Of rows given as (column, value). What is not a value counts as 0."""
         sums: defaultdict[str | int, float] = defaultdict(float)
-        for column, raw in chain.from_iterable(rows):
+        for column, raw in (*row for row in rows):
             with suppress(InvalidRequest):
                 sums[column] += float(self._value(raw, ()))
         return list(sums.values())
@@ -126,10 +162,12 @@ class ValueReader:
         else:
             raise InvalidRequest(place, 'A value is a number or a string, such as 0.45, "9/20" or "45%".')
         if not self._low <= value <= self._high:
-            raise InvalidRequest(place, _ADVICE[self.kind])
-        if self.kind == "logprobs":
-            if value < -1e200:  # Sums and length penalties must stay finite.
-                raise InvalidRequest(place, "This log-probability is too small to add. Use null for impossible.")
+            raise InvalidRequest(place, self._advice)
+        if self.kind == "logprobs" and value < _LEAST_LOG:
+            raise InvalidRequest(place, "This log-probability is too small to add. Use null for impossible.")
+        if not self.is_exact:
+            if not -sys.float_info.max <= value <= sys.float_info.max:
+                raise InvalidRequest(place, "This number is too large for a double.")
             value = float(value)
         elif value > _WHOLE:
             value = exact(value)

@@ -1,6 +1,7 @@
 """A table's tokens: checked, numbered, and found again in keys and prompts."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
@@ -9,6 +10,12 @@ from beamgap.limits import Limits
 from beamgap.spelling import Spelling
 
 _LIKE_ENDS = {"</s>", "<eos>", "<end>", "eos"}
+
+
+def check_vocabulary(vocabulary: list[str]) -> None:
+    if len(set(vocabulary)) != len(vocabulary) or not vocabulary:
+        twice = f"{quote(Counter(vocabulary).most_common(1)[0][0])} twice" if vocabulary else "no token"
+        raise InvalidRequest(["table", "vocabulary"], f"The vocabulary holds {twice}.")
 
 
 class Words:

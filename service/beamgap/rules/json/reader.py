@@ -18,7 +18,7 @@ _DEEPEST = 200  # As for a request's own JSON.
 class Container(NamedTuple):
     """An array or an object that is still open."""
 
-    outer: "Container | None"
+    outer: Container | None
     depth: int
     shapes: list[Shape]
     values: tuple[Any, ...] = ()

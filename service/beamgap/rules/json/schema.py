@@ -139,7 +139,7 @@ class Document:
                 self._targets[id(schema)] = target = resolver.lookup(schema["$ref"]).contents
                 if not isinstance(target, dict | bool):
                     raise TypeError
-        except (Unresolvable, AttributeError, TypeError, ValueError):
+        except Unresolvable, AttributeError, TypeError, ValueError:
             detail = 'This leads to no schema inside `json_schema`. A reference looks like "#/$defs/Name".'
             raise InvalidRequest([*place, "$ref" if "$ref" in schema else "$id"], detail) from None
         for path, subschema in _subschemas(schema):

@@ -1,0 +1,143 @@
+"""The second best sequence of a length, the third and so on, by Jiménez and Marzal's recursive enumeration.
+
+A cell is a state and a count of tokens left. Its next best ending either starts with an edge that none before it has
+used, or starts as its last one did and goes on with the next best ending of the cell that this leads to. So each
+further sequence takes one walk along the one before it.
+"""
+
+from dataclasses import dataclass, field
+from heapq import heappop, heappush
+from math import inf, prod
+
+import numpy as np
+
+from beamgap.backends.tables.viterbi import Level, Viterbi
+from beamgap.search import exact
+from beamgap.search.node import Entry, Node, compare_objectives
+from beamgap.search.yields import PAUSE, Ledger, Search
+
+_ENDING_BYTES = 700
+_ENDINGS_PER_PAUSE = 64
+
+
+class _Ending(Node):
+    """The last tokens of a sequence. It grows at its front, so `token` is its first and `parent` is the rest."""
+
+    __slots__ = ("edge", "rank")
+    edge: int
+    rank: int
+    """That of the rest, in its own cell."""
+
+    def __lt__(self, other: Node) -> bool:
+        return (compare_objectives(self, other) or self.token - other.token) < 0
+
+
+@dataclass(slots=True)
+class _Cell:
+    left: int
+    state: int
+    endings: list[_Ending]
+    """Best first, as far as they are known."""
+    is_spent: bool = False
+    rivals: list[_Ending] = field(default_factory=list)
+    """A heap of those that may come next."""
+    untried: list[tuple[float, int]] | None = None
+    """The edges that no ending starts with yet, each after the log of its best one. The best comes last."""
+
+
+class RunnersUp:
+    def __init__(self, viterbi: Viterbi, start: int, most: int, ledger: Ledger) -> None:
+        """No more than the `most` best sequences of any length are asked for."""
+        self._viterbi, self._start, self._most, self._ledger = viterbi, start, most, ledger
+        self._cells: dict[tuple[int, int], _Cell] = ledger.track({})
+        self._made = 0
+        empty = _Ending.root()
+        empty.fraction, empty.residues = None, exact.ONE  # Residues tell ties as well, and do not grow.
+        self._end = _Cell(0, 0, [empty], is_spent=True)
+
+    def find(self, length: int, rank: int) -> Search[tuple[float, list[int]] | None]:
+        """The log-probability and the tokens of a sequence. Ask for the ranks of each length in order, from 1."""
+        cell = yield from self._cell(length, self._start)
+        if rank >= self._most:
+            return None
+        if rank == len(cell.endings) and not cell.is_spent:
+            yield from self._extend(cell)
+        return (cell.endings[rank].logprob, cell.endings[rank].tokens()[::-1]) if rank < len(cell.endings) else None
+
+    def _extend(self, cell: _Cell) -> Search[None]:
+        chain = []  # Each cell needs one more ending of the next.
+        while True:
+            last = cell.endings[-1]
+            below = yield from self._below(cell.left, last.edge)
+            chain.append((cell, last, below))
+            if below.is_spent or last.rank + 1 < len(below.endings):
+                break
+            cell = below
+        for cell, last, below in reversed(chain):
+            if last.rank + 1 < len(below.endings):
+                heappush(cell.rivals, (yield from self._ending(last.edge, below, last.rank + 1)))
+            yield from self._try_edges(cell)
+            if cell.rivals:
+                cell.endings.append(heappop(cell.rivals))
+            else:
+                cell.is_spent = True
+
+    def _try_edges(self, cell: _Cell) -> Search[None]:
+        """Make rivals of the edges that doubles cannot rule out."""
+        if cell.untried is None:
+            edges = self._best_edges(self._viterbi.levels[cell.left - 1], cell.state)
+            cell.untried = sorted(each for each in edges if each[1] != cell.endings[0].edge)
+            self._ledger.bytes += 120 * len(edges)
+        while cell.untried:
+            logprob, edge = cell.untried[-1]
+            if cell.rivals and logprob + exact.tolerance(logprob) < cell.rivals[0].logprob:
+                break
+            cell.untried.pop()
+            below = yield from self._below(cell.left, edge)
+            heappush(cell.rivals, (yield from self._ending(edge, below, 0)))
+
+    def _best_edges(self, level: Level, state: int) -> list[tuple[float, int]]:
+        """Those that can start one of the state's `most` best endings."""
+        assert level.arrivals
+        edges, most, (states, logs, is_top) = level.edges, self._most, level.arrivals
+        first, stop = edges.first[state : state + 2]
+        worth, target = np.full(len(edges.first), -inf), edges.target[first:stop]
+        worth[states] = logs
+        totals = edges.log[first:stop] + worth[target]
+        least = np.partition(totals, -most)[-most] if most < len(totals) else -inf
+        near = np.flatnonzero(totals > least - exact.tolerance(least))
+        if len(near) > most:  # The edges into top states are in their exact order already.
+            near = np.delete(near, np.flatnonzero(is_top[states.searchsorted(target[near])])[most:])
+        return list(zip(totals[near].tolist(), (first + near).tolist(), strict=True))
+
+    def _below(self, left: int, edge: int) -> Search[_Cell]:
+        return self._cell(left - 1, int(self._viterbi.levels[left - 1].edges.target[edge]))
+
+    def _cell(self, left: int, state: int) -> Search[_Cell]:
+        """With its best ending."""
+        lacking = []
+        while left and (left, state) not in self._cells:
+            level = self._viterbi.levels[left - 1]
+            edge = level.best_edge(state)
+            lacking.append((left, state, edge))
+            left, state = left - 1, int(level.edges.target[edge])
+        cell = self._cells[left, state] if left else self._end
+        for left, state, edge in reversed(lacking):
+            cell = self._cells[left, state] = _Cell(left, state, [(yield from self._ending(edge, cell, 0))])
+        return cell
+
+    def _ending(self, edge: int, below: _Cell, rank: int) -> Search[_Ending]:
+        level, ratio = self._viterbi.levels[below.left], None
+        log = float(level.edges.log[edge])
+        if level.observed:
+            log += float(level.observed.logs[level.edges.target[edge]])
+        if self._viterbi.exact:
+            numerators, denominators = zip(*level.factors(edge, self._viterbi.exact), strict=True)
+            ratio = prod(numerators), prod(denominators)
+        ending = _Ending(below.endings[rank], Entry(int(level.edges.token[edge]), log, log, ratio))
+        ending.edge, ending.rank = edge, rank
+        self._ledger.bytes += _ENDING_BYTES
+        self._made += 1
+        if self._made % _ENDINGS_PER_PAUSE == 0:
+            yield PAUSE
+        return ending
