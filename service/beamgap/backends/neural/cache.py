@@ -56,7 +56,8 @@ class KVCache:
             self._resize(max(2 * self.capacity, self.capacity + count + expected, self._smallest))
             free = np.flatnonzero(~self._is_taken)
         self._is_taken[free[:count]] = True
-        self._in_memory = max(self._in_memory, free[count - 1] + 1 if self.device.type == "cpu" else self.capacity)
+        written = int(free[count - 1]) + 1 if self.device.type == "cpu" else self.capacity
+        self._in_memory = max(self._in_memory, written)
         return free[:count].astype(np.int32).tobytes()
 
     def free(self, slots: Slots) -> None:

@@ -89,7 +89,7 @@ class Head:
             None if query.groups is None else dense.survey(query, logits[place].cpu().numpy())
             for place, query in enumerate(queries)
         ]
-        return list(map(Page, entries, totals, surveys))
+        return list(map(Page, entries, totals, surveys, strict=True))
 
     def _restrict(self, query: Query, row: Any, suppressed: Tokens) -> int:
         """Returns the count of entries in the whole row."""
