@@ -17,7 +17,7 @@ def example(tmp_path_factory):
 def stream(example, url, request):
     """The events' names, then the result's text or what was thrown."""
     script = f"""
-        import {{ Beamgap }} from "./dist/beamgap.js";
+        import {{ Beamgap }} from "./src/beamgap.ts";
         const seen = [];
         try {{
           for await (const {{ event, data }} of new Beamgap("{url}", "secret").stream({json.dumps(request)}))
@@ -31,9 +31,8 @@ def stream(example, url, request):
 
 
 def test_it_decodes_and_reads_the_stream(example, narrow):
-    lines = output(
-        "node", "dist/main.js", narrow.url, cwd=example, env=ENV | {"BEAMGAP_API_KEY": "secret"}
-    ).splitlines()
+    env = ENV | {"BEAMGAP_API_KEY": "secret"}
+    lines = output("npm", "start", "--silent", "--", narrow.url, cwd=example, env=env).splitlines()
     assert lines[0] == "beam AA 3/10, optimum BA 99/250"
     assert lines[1:3] == ["step 1: mat | rug", "step 2: rug and | mat and"]
     assert lines[4:] == ["result: rug and purred", "invalid_request at /table/prefixes//yes"]
@@ -57,9 +56,9 @@ def test_a_failed_or_cut_stream_throws(example, narrow):
 
 def test_the_generated_types_catch_mistakes(example):
     (example / "src/wrong.ts").write_text(
-        'import type { DecodeRequest, StreamEvent } from "./beamgap.js";\n'
+        'import type { DecodeRequest, StreamEvent } from "./beamgap.ts";\n'
         'export const request: DecodeRequest = { beam_width: "2" };\n'
         'export const step = (event: StreamEvent) => event.event === "result" && event.data.step;\n'
     )
-    report = subprocess.run(["node_modules/.bin/tsc", "--noEmit"], cwd=example, capture_output=True, text=True).stdout
+    report = subprocess.run(["node_modules/.bin/tsc"], cwd=example, capture_output=True, text=True).stdout
     assert [line.partition(",")[0] for line in report.splitlines()] == ["src/wrong.ts(2", "src/wrong.ts(3"]

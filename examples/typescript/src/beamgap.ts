@@ -8,24 +8,30 @@ export type DecodeReply = Schemas["DecodeReply"];
 export type StreamEvent = Exclude<Schemas["Event"], { event: "error" }>;
 
 export class ProblemError extends Error {
-  constructor(readonly problem: Schemas["Problem"]) {
+  readonly problem: Schemas["Problem"];
+
+  constructor(problem: Schemas["Problem"]) {
     super(`${problem.code}: ${problem.detail}`);
+    this.problem = problem;
   }
 }
 
 export class Beamgap {
-  constructor(
-    private readonly url: string,
-    private readonly apiKey?: string,
-  ) {}
+  readonly #url: string;
+  readonly #apiKey?: string;
+
+  constructor(url: string, apiKey?: string) {
+    this.#url = url;
+    this.#apiKey = apiKey;
+  }
 
   async decode(request: DecodeRequest, signal?: AbortSignal): Promise<DecodeReply> {
-    return (await this.post("/v1/decode", request, signal)).json();
+    return (await this.#post("/v1/decode", request, signal)).json();
   }
 
   /** Leaving the loop early cancels the search. (`EventSource` cannot POST, so this reads the body itself.) */
   async *stream(request: DecodeRequest, signal?: AbortSignal): AsyncGenerator<StreamEvent> {
-    for await (const block of blocks(await this.post("/v1/decode/stream", request, signal))) {
+    for await (const block of blocks(await this.#post("/v1/decode/stream", request, signal))) {
       const [, name, data] = /^event: (.*)\ndata: (.*)$/.exec(block) ?? [];
       if (data === undefined) continue; // A comment, which keeps the connection open.
       const event = { event: name, data: JSON.parse(data) } as Schemas["Event"];
@@ -36,10 +42,10 @@ export class Beamgap {
     throw new Error("The stream ended before its result.");
   }
 
-  private async post(path: string, request: DecodeRequest, signal?: AbortSignal): Promise<Response> {
+  async #post(path: string, request: DecodeRequest, signal?: AbortSignal): Promise<Response> {
     const headers = new Headers({ "Content-Type": "application/json" });
-    if (this.apiKey) headers.set("Authorization", `Bearer ${this.apiKey}`);
-    const response = await fetch(this.url + path, { method: "POST", headers, body: JSON.stringify(request), signal });
+    if (this.#apiKey) headers.set("Authorization", `Bearer ${this.#apiKey}`);
+    const response = await fetch(this.#url + path, { method: "POST", headers, body: JSON.stringify(request), signal });
     if (response.ok) return response;
     if (response.headers.get("Content-Type") === "application/problem+json") {
       throw new ProblemError(await response.json());

@@ -1,6 +1,6 @@
 // Usage: npm start -- URL
 
-import { Beamgap, ProblemError } from "./beamgap.js";
+import { Beamgap, ProblemError } from "./beamgap.ts";
 
 const client = new Beamgap(process.argv[2] ?? "http://127.0.0.1:8000", process.env.BEAMGAP_API_KEY);
 
