@@ -30,6 +30,7 @@ OFFERED: dict[str, tuple[Kind, str]] = {
 }
 INSTALL_TORCH = 'Models need torch and transformers: install the [torch] extra, as in `pip install ".[torch]"`.'
 _one_checkpoint = threading.Lock()  # transformers patches torch while it loads.
+_CSV_SUFFIXES = ".csv", ".tsv"
 _FACTORY = re.compile(r"[\w.]+:[A-Za-z_][\w.]*")
 
 
@@ -72,7 +73,7 @@ def _read(argument: str, settings: Settings) -> tuple[str, Source]:
     if not source or Path(argument).exists():
         name, source = "", argument
     path = Path(source).expanduser()
-    if path.suffix.lower() == ".json" and not path.is_dir():
+    if path.suffix.lower() in (".json", *_CSV_SUFFIXES) and not path.is_dir():
         return name or path.stem, Source("table", "", partial(_load_table, path, settings))
     if _FACTORY.fullmatch(source):
         return name or source, Source("custom", "", partial(_load_custom, source))
@@ -84,20 +85,30 @@ def _read(argument: str, settings: Settings) -> tuple[str, Source]:
     if at and (not revision or Path(hub_id).expanduser().exists()):
         raise BadSource(f"{source}: write ID@REVISION, with an id on the Hub. A folder has no revisions.")
     if path.is_absolute() or source.startswith(".") or path.is_file():
-        raise BadSource(f"{source}: there is no such model folder, and a table's file name ends in .json.")
+        raise BadSource(
+            f"{source}: there is no such model folder, and a table's file name ends in .json, .csv or .tsv."
+        )
     load = partial(_load_checkpoint, hub_id, settings, revision or None)
     return name or hub_id, Source(*OFFERED.get(hub_id, ("causal", "")), load)
 
 
 def _load_table(path: Path, limits: Limits) -> Model:
     try:
-        model = compile_table(parse(path.read_bytes(), Table, limits, ["table"]), limits)
+        model = compile_table(_read_table(path, limits), limits)
         # With no start row, only a prompt can tell which rows are reached.
         if isinstance(model, TableModel) and model.table.automaton.rows[0]:
             model.check_reachable([])
     except (OSError, BeamgapError) as error:
         raise BadSource(f"{path}: {error}") from None
+    except UnicodeDecodeError:
+        raise BadSource(f'{path}: this file is not in UTF-8. Save it again as that: in Excel, "CSV UTF-8".') from None
     return model
+
+
+def _read_table(path: Path, limits: Limits) -> Table:
+    if path.suffix.lower() in _CSV_SUFFIXES:
+        return Table(csv=path.read_text("utf-8"))
+    return parse(path.read_bytes(), Table, limits, ["table"])
 
 
 def _load_checkpoint(source: str, settings: Settings, revision: str | None = None) -> Model:

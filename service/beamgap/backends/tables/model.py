@@ -9,10 +9,11 @@ from beamgap.backends.tables.graph import Graph
 from beamgap.backends.tables.hmm.emissions import Emissions
 from beamgap.backends.tables.hmm.observations import read_observations
 from beamgap.backends.tables.hmm.rows import ObservedRows
+from beamgap.backends.tables.origin import JSON, Origin
 from beamgap.backends.tables.reader import CompiledTable
 from beamgap.backends.tables.rows import Opened, TableRows
 from beamgap.backends.tables.weights import Weighted, weigh_states
-from beamgap.errors import InvalidRequest, quote, quote_all
+from beamgap.errors import InvalidRequest, listed, quote
 from beamgap.limits import Limits
 from beamgap.notices import Code, Notice
 from beamgap_schemas import Table
@@ -23,16 +24,17 @@ _NO_OBSERVATIONS = Notice(
 
 
 class TableModel(Model):
-    def __init__(self, table: Table, limits: Limits, description: str = "A table.") -> None:
-        self.table = CompiledTable(table, limits)
+    def __init__(self, table: Table, limits: Limits, description: str = "A table.", origin: Origin = JSON) -> None:
+        self.table = CompiledTable(table, limits, origin)
         self.traits = Traits("table", entries=self.table.entries)
         self.description = description
         self.size = 2 * (self.table.entries + len(self.table.automaton.rows))
         self._spelling = self.table.words.spelling(self.table.ends)
         self._limits = limits
+        self._how_to_start, self._how_to_prompt = origin.how_to_start, origin.how_to_prompt
         self._emissions = None if table.emissions is None else Emissions(table.emissions, self.table, limits)
         if self._emissions:
-            self.table.short_rows += self._emissions.short_rows
+            self.table.short_rows += map(quote, self._emissions.short_rows)
         self._weighted: list[Weighted | None] = []
         self._graph: Graph | None = None
         self._building = threading.RLock()
@@ -50,8 +52,8 @@ class TableModel(Model):
         for token in history:
             start = table.step(start, token)
         if table.automaton.row(start) is None:
-            no_start = 'The table has no start row. Add one ("" or `start`), or send a `prompt` that leads to a row.'
-            no_row = f"The prompt {quote(prompt.text)} leads to no row of the table. Check its spelling."
+            no_start = f"The table has no start row. {self._how_to_start}"
+            no_row = f"The prompt {quote(prompt.text)} leads to no row of the table. {self._how_to_prompt}"
             raise InvalidRequest(["prompt"], no_row if history else no_start)
 
         notices = self._notices(history) if table.short_rows or table.unoffered else []
@@ -98,9 +100,9 @@ class TableModel(Model):
     def _notices(self, prompt: list[int]) -> list[Notice]:
         table, notices, written = self.table, [], set(prompt)
         if table.short_rows:
-            detail = f"These rows sum to less than 0.98, and are used as they are: {quote_all(table.short_rows)}."
+            detail = f"These rows sum to less than 0.98, and are used as they are: {listed(table.short_rows)}."
             notices.append(Notice(Code.ROW_SUM, detail))
         if unused := [key for key, tokens in table.unoffered.items() if not tokens <= written]:
-            detail = f"These keys hold a token that no row offers, so they never match: {quote_all(unused)}."
+            detail = f"These keys hold a token that no row offers, so they never match: {listed(unused)}."
             notices.append(Notice(Code.UNUSED_ROW, detail))
         return notices

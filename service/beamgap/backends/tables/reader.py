@@ -5,9 +5,11 @@ from itertools import count
 from typing import Any
 
 from beamgap.backends.tables.automaton import DEAD, Automaton, Distribution, Matrix, Prefixes, Steps, Transitions
+from beamgap.backends.tables.csv.lines import read_bytes
+from beamgap.backends.tables.origin import JSON, Origin
 from beamgap.backends.tables.values import RowTooLarge, ValueReader
 from beamgap.backends.tables.words import Words, check_vocabulary
-from beamgap.errors import MAX_PLACES, InvalidRequest, LimitExceeded, Place, check_limit, pointer, quote
+from beamgap.errors import MAX_PLACES, InvalidRequest, LimitExceeded, Place, check_limit, quote
 from beamgap.limits import Limits
 from beamgap.spelling import split
 from beamgap.trie import Trie
@@ -23,6 +25,8 @@ def compiled_bytes(table: Table) -> int:
     keys = table.prefixes or table.transitions or {}
     rows, tokens = len(keys or table.matrix or table.steps or ()), len(table.vocabulary or ())
     emitted = sum(len(row) + 2 for row in table.emissions.values()) if table.emissions else 0
+    if table.csv is not None:
+        return read_bytes(table.csv) + 300 * emitted
     return 500 * (rows + tokens) + 128 * sum(map(len, keys)) + 100 * sum(map(len, keys.values())) + 300 * emitted
 
 
@@ -31,7 +35,7 @@ class CompiledTable:
     ends: list[int]
     automaton: Automaton
 
-    def __init__(self, table: Table, limits: Limits) -> None:
+    def __init__(self, table: Table, limits: Limits, origin: Origin = JSON) -> None:
         shapes = [shape for shape in _SHAPES if getattr(table, shape) is not None]
         if len(shapes) != 1:
             raise InvalidRequest(
@@ -45,10 +49,11 @@ class CompiledTable:
         self.vocabulary: tuple[int, ...] = ()  # The tokens in the order of the table's columns, if it has columns.
         self.entries = 0
         self.peaks: list[float] = []  # The highest log-probability in each row of `steps`.
-        self.short_rows: list[str] = []  # Pointers to rows that sum to less than 0.98.
-        self.unoffered: dict[str, set[int]] = {}  # The tokens of each `transitions` key that no row offers.
+        self.short_rows: list[str] = []  # The rows that sum to less than 0.98, as a message names them.
+        self.unoffered: dict[str, set[int]] = {}  # Likewise the `transitions` keys with tokens that no row offers.
         self.orphans: dict[str, list[int]] = {}  # The `prefixes` keys that no row leads to.
         self._table = table
+        self._origin = origin
         self._limits = limits
         self._faults: list[InvalidRequest] = []
         self._separator = " " if table.separator is None else table.separator
@@ -68,7 +73,7 @@ class CompiledTable:
             self._read_listed(table, table.vocabulary, rows)
         self.edge_count = sum(len(row.values) for row in self.automaton.rows if row)
         """More than the entries, where the states of longer keys fall back on the same row."""
-        del self._table  # It is as large as its compiled form.
+        del self._table, self._origin  # Each may be as large as the compiled form.
 
     def step(self, state: int, token: int) -> int:
         """Nothing follows an end token, even if it has a row."""
@@ -95,7 +100,11 @@ class CompiledTable:
         if self.shape == "transitions":
             self.automaton = Transitions(trie, by_state, {state: len(tokens) for state, (_, tokens) in keys.items()})
             if len(words.names) > words.offered:
-                self.unoffered = {key: {token for token in run if token >= words.offered} for key, run in keys.values()}
+                for key, run in keys.values():
+                    if unoffered := {token for token in run if token >= words.offered}:
+                        self.unoffered[self._origin.name_key(key)] = unoffered
+            if self._origin.columns:
+                self.vocabulary = tuple(map(words.add, self._origin.columns))
         else:
             self.automaton = Prefixes(trie, by_state)
             children = trie.children
@@ -158,7 +167,7 @@ class CompiledTable:
                 self._raise_faults()
             return Distribution({}, [], True, 1)
         if short and not any(token in self.ends for token in follows):  # Nothing follows an end token.
-            self.short_rows.append(pointer(place))
+            self.short_rows.append(self._origin.name_row(place))
         row = Distribution(columns, values, plain, total, self.exact)
         if len(values) > _SORTED_ON_DEMAND[plain]:
             row.ranked()
@@ -174,7 +183,7 @@ class CompiledTable:
                 raise InvalidRequest(
                     ["table", self.shape],
                     "This table looks transposed: its columns sum to 1, and its rows do not. A row must hold the "
-                    'probabilities of what comes next. Swap rows and columns; in pandas, use `orient="index"`.',
+                    f"probabilities of what comes next. Swap rows and columns; {self._origin.how_to_transpose}.",
                 )
 
     def _raise_faults(self) -> None:

@@ -8,7 +8,6 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
@@ -32,6 +31,7 @@ _DECIMAL = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE]([-+]?\d+))?)\s*(%?)", r
 _FRACTION = re.compile(r"([-+]?\d+)\s*/\s*(\d+)", re.ASCII)
 _NUMBERS = {float, int}
 _WHOLE = 2**53  # Doubles hold every integer up to here.
+_HUGE = 1e200  # Any number of these has a finite sum.
 _LEAST_LOG = -1e200  # Sums and length penalties must stay finite.
 _RANGES = {
     "probabilities": (0, 1),
@@ -140,12 +140,22 @@ class ValueReader:
         return 1, under
 
     def column_sums(self, rows: Iterable[Iterable[tuple[str | int, Any]]]) -> list[float]:
-        """Of rows given as (column, value). What is not a value counts as 0."""
+        """Of rows given as (column, value)."""
         sums: defaultdict[str | int, float] = defaultdict(float)
         for column, raw in (*row for row in rows):
-            with suppress(InvalidRequest):
-                sums[column] += float(self._value(raw, ()))
+            sums[column] += self.roughly(raw)
         return list(sums.values())
+
+    def roughly(self, raw: Any) -> float:
+        """For sums that only guide a decision. What is not a value counts as 0, and is refused elsewhere."""
+        if type(raw) in _NUMBERS and self._low <= raw <= self._high:
+            return float(min(raw, _HUGE))
+        try:
+            return float(
+                min(self._strings[raw] if type(raw) is str and raw in self._strings else self._value(raw, ()), _HUGE)
+            )
+        except InvalidRequest:
+            return 0.0
 
     def _value(self, raw: Any, place: Place) -> Value:
         if raw is None and self.kind == "logprobs":

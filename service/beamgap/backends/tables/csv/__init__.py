@@ -1,0 +1,1 @@
+"""A table written as CSV, read into the shapes that JSON has."""

@@ -1,0 +1,75 @@
+"""An edge list: lines of from, to and value."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from beamgap.backends.tables.csv.grid import Grid
+from beamgap.backends.tables.csv.lines import Line
+from beamgap.backends.tables.csv.matrix import SPACE_AS_STATE, SPLIT_NUMBER, as_state
+from beamgap.backends.tables.csv.numbers import is_text
+from beamgap.backends.tables.csv.problems import refusal
+from beamgap.backends.tables.csv.sheet import Sheet
+from beamgap.backends.tables.csv.totals import is_total
+from beamgap.errors import quote
+
+_FROM = {"from", "source", "src", "origin", "previous", "prev", "before", "current", "state", "word", "first"}
+_TO = {"to", "target", "dst", "dest", "destination", "next", "after", "second"}
+
+
+class Edges(Sheet):
+    def __init__(self, grid: Grid) -> None:
+        named = named_columns(grid.header)
+        lines = grid.rest if _has_header(grid, bool(named)) else [grid.top, *grid.rest]
+        order = (*named, 3 - sum(named)) if named and len(grid.header) == 3 else (0, 1, 2)
+        self._source, self._target, self._value = (grid.left + index for index in order)
+        if len(grid.header) > 3 and lines is grid.rest:
+            raise refusal(grid.top.number, grid.left + 3, "A list has three columns: from, to and one value.")
+        self._lines: dict[str, dict[str, Line]] = {}
+        targets = {line.at(self._target) for line in lines}
+        for line in lines:
+            self._add(line, grid.left + 3, targets)
+
+    def rows(self) -> Iterator[tuple[str, Collection[str], Collection[str]]]:
+        return ((state, row, [line.at(self._value) for line in row.values()]) for state, row in self._lines.items())
+
+    def find_row(self, state: str) -> tuple[int, int]:
+        return next(iter(self._lines[state].values())).number, self._source
+
+    def find_cell(self, state: str, target: str) -> tuple[int, int]:
+        return self._lines[state][target].number, self._value
+
+    def _add(self, line: Line, width: int, targets: set[str]) -> None:
+        state, target = as_state(line.at(self._source), targets), line.at(self._target)
+        if len(line.cells) > width:
+            raise refusal(line.number, width, f"A list has three columns: from, to and one value. {SPLIT_NUMBER}")
+        if not target:
+            is_note = len(line.cells) == 1 and is_text(line.cells[0]) and line.cells[0] not in targets
+            if is_note or is_total(state):
+                return
+            raise refusal(line.number, self._target, f"The state after is missing. {SPACE_AS_STATE}")
+        if line.width < width:
+            raise refusal(line.number, line.width, "This line needs three cells: from, to and value.")
+        if (other := self._lines.setdefault(state, {}).setdefault(target, line)) is not line:
+            cause = f"Line {other.number} also leads from {quote(state)} to {quote(target)}. Keep one, or add them up."
+            raise refusal(line.number, self._target, cause)
+
+
+def named_columns(header: Sequence[str]) -> tuple[int, int] | None:
+    """The columns of from and to, if the header calls them by usual names such as `to` or `next_state`."""
+    words = [set(name[:64].lower().replace("_", " ").replace(".", " ").split()) for name in header[:8]]
+    targets = [at for at, name in enumerate(words) if name & _TO]
+    sources = [at for at, name in enumerate(words) if name & _FROM and at not in targets]
+    return (sources[0], targets[0]) if len(sources) == len(targets) == 1 else None
+
+
+def _has_header(grid: Grid, is_named: bool) -> bool:
+    source, target, value = (*grid.header, "", "")[:3]
+    states = {*grid.column(0), *grid.column(1)}
+    if is_named and all(map(is_text, grid.header)):
+        return True
+    if not is_text(value):  # pandas numbers the columns that have no names.
+        is_made_up = (source, target) == ("0", "1") or (is_named and value == "0")
+        return not target or (is_made_up and states.isdisjoint((source, target)))
+    if target and target in states and source in {"", *states}:
+        cause = f"{quote(value)} is not a number. If this line is a header, write it as from, to, value."
+        raise refusal(grid.top.number, grid.left + 2, cause)
+    return True

@@ -1,0 +1,106 @@
+"""What the sums of a CSV's rows and columns say: which are totals, and whether the values are counts."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from math import fsum, isclose
+
+from beamgap.backends.tables.csv.numbers import Cell
+from beamgap.backends.tables.csv.problems import refusal
+from beamgap.backends.tables.csv.sheet import Rows, Sheet
+from beamgap.backends.tables.values import ValueReader
+from beamgap.errors import quote
+from beamgap.limits import Limits
+
+_TOTALS = {"total", "totals", "grand total", "row total", "sum", "all"}
+_MOST = 1.02 + 1e-12  # That probabilities may sum to, with room for rounding.
+
+
+def is_total(name: str) -> bool:
+    return name.lower().rstrip(":") in _TOTALS
+
+
+class Sums:
+    def __init__(self, sheet: Sheet, rows: Rows, limits: Limits) -> None:
+        self._sheet, self._rows = sheet, rows
+        self._reader = ValueReader("counts", limits)
+
+    def drop_totals(self) -> list[str]:
+        """Takes any column and row of totals out of the rows, and gives the states that are left."""
+        rows, states = self._rows, list(self._sheet.states)
+        if len(states) < 2:
+            return states
+        total = next(filter(is_total, reversed(states)), states[-1])
+        if self._is_total_column(total, is_last=total == states[-1]):
+            states.remove(total)
+            for row in rows.values():
+                row.pop(total, None)
+        if is_total(last := next(reversed(rows))) and last not in states:
+            del rows[last]
+        return states
+
+    def are_counts(self) -> bool:
+        """Whether each row that is not all zeros sums to more than probabilities may."""
+        sums = []
+        for row in self._rows.values():
+            if 0 < (total := self._sum(row.values())) <= _MOST:
+                return False
+            sums += [total] if total else []
+        if not sums:
+            return False
+        columns = self._column_sums()
+        if _all_near(columns, 100) and not _all_near(sums, 100):
+            raise refusal(
+                *self._sheet.find_row(next(iter(self._rows))),
+                "This table looks transposed: its columns sum to 100, and its rows do not. Swap rows and columns, "
+                'or set `values` to "counts" if each row does hold what comes next.',
+            )
+        # Left as probabilities, a transposed table is refused.
+        return not _all_near(columns, 1) or all(cell in (0, 1) for row in self._rows.values() for cell in row.values())
+
+    def _is_total_column(self, name: str, is_last: bool) -> bool:
+        """Taken for a state, a total would be normalised with the counts, and give a wrong answer with a proof."""
+        rows = {state: row for state, row in self._rows.items() if name in row}
+
+        def parts() -> Iterator[tuple[float, float]]:
+            for row in rows.values():
+                last = self._sum([row[name]])
+                yield self._sum(row.values()) - last, last
+
+        if all(others + last <= _MOST for others, last in parts()):
+            return False
+        adds_up = all(isclose(others, last, rel_tol=0.02) for others, last in parts())
+        if is_total(name) and adds_up:
+            return True
+        if adds_up:
+            is_suspect = len(rows) > 1 and len(self._sheet.states) > 2 and self._could_be_total_row(name)
+        else:
+            is_size = name not in rows and all(
+                isclose(others, 1, rel_tol=0.02) and last > 1 for others, last in parts()
+            )
+            is_suspect = is_size or "total" in name.lower().split()
+        if is_suspect and is_last:
+            raise refusal(
+                *self._sheet.find_cell(next(iter(rows)), name),
+                f"{quote(name)} looks like a column of totals. Remove it, or name it Total if it holds each row's sum. "
+                "If it is a state, move it from the last place.",
+            )
+        return False
+
+    def _could_be_total_row(self, name: str) -> bool:
+        if (row := self._rows.get(name)) is None:
+            return True
+        return isclose(2 * self._sum(row.values()), fsum(self._sum(row.values()) for row in self._rows.values()))
+
+    def _column_sums(self) -> list[float]:
+        columns: defaultdict[str, list[Cell]] = defaultdict(list)
+        for state, row in self._rows.items():
+            for target, cell in row.items() if state else ():
+                columns[target].append(cell)
+        return [total for cells in columns.values() if (total := self._sum(cells))]
+
+    def _sum(self, cells: Iterable[Cell]) -> float:
+        return fsum(map(self._reader.roughly, cells))
+
+
+def _all_near(sums: list[float], whole: float) -> bool:
+    return len(sums) > 1 and all(abs(total / whole - 1) <= 0.0201 for total in sums)
