@@ -2,7 +2,8 @@
 
 import json
 
-from benchmarks.common import GPT2, fixed_length, header, ms, race, row, sender
+from benchmarks.common import GPT2, T5, fixed_length, header, ms, race, row, sender
+from benchmarks.glossary import CASES
 from benchmarks.peers import prompt_of, tokenizer
 from tests.support.server import serving
 
@@ -29,6 +30,8 @@ def constraints():
         "`no_repeat_ngram_size`": ("/v1/decode", {"no_repeat_ngram_size": 2}),
         "`banned`, 5 words": ("/v1/decode", {"banned": words[:5]}),
         "`banned`, the 1,000 commonest": ("/v1/decode", {"banned": words}),
+        "`required`, 1 word": ("/v1/decode", {"required": ["lighthouse"]}),
+        "`required`, 8 words": ("/v1/decode", {"required": words[600:608]}),
         "`stop`": ("/v1/decode", {"stop": ["\n\n", "The end"]}),
         "`starts_with`": ("/v1/decode", {"starts_with": " the storm came"}),
         "`choices`": ("/v1/decode", free | {"choices": [" " + " ".join(words[at::30][:32]) for at in range(30)]}),
@@ -42,6 +45,23 @@ def constraints():
             same_length = plain | {"min_tokens": steps, "max_tokens": steps}
             _, (extra, base) = race(sender(server, path, **plain | fields), sender(server, **same_length), rounds=5)
             row(name, f"{1000 * extra / steps:.1f}", f"{1000 * base / steps:.1f}", f"{extra / base - 1:+.0%}")
+
+
+def glossary():
+    """T5-small with one `required` term in each of 24 sentences, `include: []`"""
+    header("Width", "Hold the term", "End with it tacked on", "Equal to width 32")
+    with serving("--model", T5) as server:
+
+        def translate(width):
+            bodies = ({"prompt": prompt, "required": [term], "beam_width": width} for prompt, term in CASES)
+            return [server.ok(model=T5, include=[], **body)["best"]["text"] for body in bodies]
+
+        widest, terms = translate(32), [term for _, term in CASES]
+        for width in (1, 4, 8):
+            texts = translate(width)
+            holding = sum(map(str.__contains__, texts, terms, strict=True))
+            tacked_on = sum(f". {term}" in text for text, term in zip(texts, terms, strict=True))
+            row(width, holding, tacked_on, sum(map(str.__eq__, texts, widest, strict=True)))
 
 
 def sweep():

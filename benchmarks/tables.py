@@ -6,17 +6,21 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 
 import httpx
-import librosa
 import numpy as np
+from hmmlearn.hmm import CategoricalHMM
+lazy import pyctcdecode
 
 from beamgap.backends.tables.presets import PRESETS
 from benchmarks.common import header, ms, race, ratio, row, sender
 from tests.support.server import free_port, serving, wait_until
+from tests.tables.test_ctc import peaked
 
 
 def throughput():
@@ -84,33 +88,88 @@ def chain(weights):
     return {"vocabulary": [f"s{state:04}" for state in range(len(rows) - 1)], "start": rows[0], "matrix": rows[1:]}
 
 
-def matrix():
-    """A served 1,000-state matrix, 100 steps, the default reply (ms)"""
-    random, shape = np.random.default_rng(0), (1001, 1000)
+def _matrices(random):
+    """Of 1,000 states, each with a first row for the start."""
+    shape = 1001, 1000
     absorbing = random.random(shape)
     absorbing[1] = np.eye(1000)[0]
-    tables = {
-        "Random": chain(random.random(shape)),
-        "Every value equal": chain(np.ones(shape)),
-        "Peaked rows": chain(random.gamma(0.05, size=shape)),
-        "Two values": chain(random.permuted(np.tile([1.0, 2.0], (1001, 500)), axis=1)),
-        "Sticky states": chain(random.random(shape) + np.eye(*shape, -1) * random.uniform(500, 5000, 1000)),
-        "One absorbing state": chain(absorbing),
+    return {
+        "Random": random.random(shape),
+        "Every value equal": np.ones(shape),
+        "Peaked rows": random.gamma(0.05, size=shape),
+        "Two values": random.permuted(np.tile([1.0, 2.0], (1001, 500)), axis=1),
+        "Sticky states": random.random(shape) + np.eye(*shape, -1) * random.uniform(500, 5000, 1000),
+        "Sticky, and all else equal": 1 + np.eye(*shape, -1) * 9000,
+        "One absorbing state": absorbing,
     }
-    header("Matrix", "beamgap", "librosa", "Ratio", "Against our time on the random one")
+
+
+@contextmanager
+def _served(tables):
+    """Their ids are 0, 1 and so on."""
     with tempfile.TemporaryDirectory() as folder:
-        for index, table in enumerate(tables.values()):
+        for index, table in enumerate(tables):
             Path(folder, f"{index}.json").write_text(json.dumps(table))
         with serving(*(f"--model={file}" for file in Path(folder).iterdir())) as server:
-            times = []
-            for index, (name, table) in enumerate(tables.items()):
-                moves, start = np.array(table["matrix"]), np.array(table["start"])
-                (reply, (_, logprob)), (ours, theirs) = race(
-                    sender(server, model=str(index), max_tokens=100),
-                    lambda: librosa.sequence.viterbi(np.ones((1000, 100)), moves, p_init=start, return_logp=True),  # noqa: B023
-                    rounds=5,
-                )
-                optimum = json.loads(reply)["optimum"]
-                assert optimum["proven"] and np.isclose(optimum["sequence"]["logprob"], logprob), "the optimums differ"
-                times.append(ours)
-                row(name, ms(ours), ms(theirs), ratio(theirs / ours), ratio(ours / times[0]))
+            yield server
+
+
+def n_best():
+    """A served 1,000-state matrix, 100 steps, the default reply (ms)"""
+    matrices = _matrices(np.random.default_rng(0))
+    header("Matrix", "The best", "The 10 best", "Ratio")
+    with _served(map(chain, matrices.values())) as server:
+        for index, name in enumerate(matrices):
+            calls = [sender(server, model=str(index), max_tokens=100, n_best=count) for count in (1, 10)]
+            replies, (one, ten) = race(*calls, rounds=7)
+            assert [json.loads(reply)["optimum"]["proven_count"] for reply in replies] == [1, 10]
+            row(name, ms(one), ms(ten), ratio(ten / one))
+
+
+def hidden_markov_model(moves, emits):
+    """As our table, and as hmmlearn's model."""
+    table, theirs = chain(moves), CategoricalHMM(len(emits))
+    theirs.startprob_, theirs.transmat_ = np.array(table["start"]), np.array(table["matrix"])
+    theirs.emissionprob_ = emits / emits.sum(1, keepdims=True)
+    rows = zip(table["vocabulary"], theirs.emissionprob_.tolist(), strict=True)
+    return table | {"emissions": {state: dict(enumerate(row)) for state, row in rows}}, theirs
+
+
+def hmm():
+    """A served hidden Markov model of 1,000 states and 50 symbols, with `include: ["optimum"]` (ms)"""
+    random = np.random.default_rng(0)
+    matrices, shape = _matrices(random), (1000, 50)
+    emissions = {"random": random.random(shape), "peaked": random.gamma(0.1, size=shape)}
+    cases = [(name, "random") for name in matrices] + [(name, "peaked") for name in ("Random", "Sticky states")]
+    models = [hidden_markov_model(matrices[moves], emissions[emits]) for moves, emits in cases]
+    header("Transitions", "Emissions", "Observations", "beamgap", "hmmlearn", "Ratio")
+    with _served(table for table, _ in models) as server:
+        for index, length in [*((index, 100) for index in range(len(cases))), (0, 1000)]:
+            observed, _ = models[index][1].sample(length, random_state=0)
+            (reply, (logprob, _)), (ours, theirs) = race(
+                sender(server, model=str(index), observations=observed.ravel().tolist(), include=["optimum"]),
+                partial(models[index][1].decode, observed),
+                rounds=5,
+            )
+            optimum = json.loads(reply)["optimum"]
+            assert optimum["proven"] and np.isclose(optimum["sequence"]["logprob"], logprob), "the optimums differ"
+            row(*cases[index], f"{length:,}", ms(ours), ms(theirs), ratio(theirs / ours))
+
+
+def ctc():
+    """An inline CTC matrix of peaked rows and 32 labels, with `include: ["optimum"]` (ms)"""
+    if not find_spec("pyctcdecode"):  # It asks for NumPy 1, and works with 2.
+        sys.exit("This part needs pyctcdecode: `.venv/bin/pip install --no-deps pyctcdecode pygtrie`.")
+    header("Rows", "beamgap", "Nodes", "Proven", "pyctcdecode", "Our time ÷ theirs", "Same text")
+    with serving() as server:
+        for frames in (400, 4000):
+            table = peaked(frames, 32)
+            peer = pyctcdecode.build_ctcdecoder(table["vocabulary"])
+            (reply, text), (ours, theirs) = race(
+                sender(server, table=table, include=["optimum"]),
+                partial(peer.decode, np.array(table["steps"])),
+                rounds=5,
+            )
+            optimum = json.loads(reply)["optimum"]
+            same = optimum["sequence"]["text"] == text
+            row(frames, ms(ours), f"{optimum['nodes']:,}", optimum["proven"], ms(theirs), ratio(ours / theirs), same)

@@ -54,7 +54,7 @@ def news():
         winners = [json.loads(reply)["best"] for reply in replies]
         ours = [words.decode(best["token_ids"], skip_special_tokens=True) for best in winners]
         exact = exact or ours
-        same = (sum(map(str.__eq__, exact, texts)) for texts in (ours, theirs))
+        same = (sum(map(str.__eq__, exact, texts, strict=True)) for texts in (ours, theirs))
         row(precision, *map(ms, times), ratio(times[1] / times[0]), *same)
 
 

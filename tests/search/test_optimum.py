@@ -1,6 +1,7 @@
 """Each table here provokes one behaviour of branch and bound."""
 
 from math import inf, log
+from types import SimpleNamespace
 
 import pytest
 
@@ -20,8 +21,9 @@ def greedy(small):
     return beam
 
 
-def prove(small, max_nodes=inf, report=None, **options):
-    return small.run(Optimum(Challenge(small.tree, [greedy(small).best], max_nodes, report), **options).prove())
+def prove(small, max_nodes=inf, n_best=1, watcher=None, **options):
+    challenge = Challenge(small.tree, greedy(small).sequences, max_nodes, n_best, watcher)
+    return small.run(Optimum(challenge, **options).prove())
 
 
 def test_it_finds_what_the_beam_pruned_and_reads_no_row_twice_or_in_vain():
@@ -54,12 +56,23 @@ def test_an_interruption_gives_a_proof_that_says_so():
 def test_each_better_sequence_is_reported():
     reported = []
 
-    def report(proof):
+    def found_better(proof):
         reported.append((text(proof.best), proof.stopped))
         yield from ()
 
-    prove(Small(TRAP, 2), report=report)
+    prove(Small(TRAP, 2), watcher=SimpleNamespace(found_better=found_better, went_on=lambda proof: ()))
     assert reported == [("bx", "running")]
+
+
+def test_the_search_goes_on_until_each_of_the_n_best_is_in_its_place():
+    whole, cut = prove(Small(TRAP, 2), n_best=4), prove(Small(TRAP, 2), max_nodes=3, n_best=4)
+    assert (list(map(text, whole.sequences)), whole.proven_count) == (["bx", "ax", "ay", "cx"], 4)
+    assert (list(map(text, cut.sequences)), cut.proven_count, cut.is_proven) == (["bx", "ax", "ay"], 3, True)
+
+
+def test_short_sequences_are_ruled_out_before_long_ones():
+    rows = {"": ". 0.6, a 0.4", "a": "a 1", "aa": "a 1", "aaa": ". 1"}
+    assert [prove(Small(rows, 4, alpha=1), max_nodes).proven_up_to for max_nodes in (1, 4)] == [1, 4]
 
 
 def test_a_tie_with_the_beam_goes_to_the_smaller_tokens():
@@ -72,7 +85,7 @@ def test_under_a_length_penalty_an_unlikely_prefix_stays_open():
 
 
 def test_where_no_sequence_exists_that_is_proven():
-    assert prove(Small({"": "a 1"}, 2))[:3] == (None, "proven", -inf)
+    assert prove(Small({"": "a 1"}, 2))[:3] == ([], "proven", -inf)
 
 
 def test_of_prefixes_that_go_on_alike_only_the_best_is_expanded():

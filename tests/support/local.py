@@ -65,6 +65,14 @@ def decode(model=None, /, **fields):
     return run(DECODE, model, **fields)
 
 
+def decode_or_problem(request, model=None):
+    """Where the beam completes nothing, the parts of a reply that the problem holds."""
+    try:
+        return decode(model, **request)
+    except NoSequence as problem:
+        return {"sequences": [], **problem.members}
+
+
 def sweep(model=None, /, **fields):
     return run(SWEEP, model, **fields)
 

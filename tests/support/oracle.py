@@ -16,7 +16,7 @@ class Path:
 
 class Oracle:
     def __init__(self, row, text, split, ends, request, *, history=(), needs_end=False, words=False):
-        """`row(tokens)` maps next tokens to probabilities. With `words`, `banned` is about text."""
+        """`row(tokens)` maps next tokens to probabilities. With `words`, `banned` and `required` are about text."""
         self.row, self.text, self.split, self.ends = row, text, split, ends
         self.get, self.history, self.words = request.get, tuple(history), words
         self.longest = request["max_tokens"]
@@ -74,9 +74,21 @@ class Oracle:
                 or not text.startswith(self.text(start))
                 or (self.choices and (stopped or body not in self.choices))
                 or (get("regex") and not re.fullmatch(get("regex"), text))
-                or (self.words and any(re.search(rf"\b{word}\b", text) for word in get("banned", [])))
+                or (self.words and any(self.holds(path, word) for word in get("banned", [])))
+                or not all(any(self.holds(path, phrase) for phrase in entry) for entry in get("required", []))
             )
         return None if refused else path
+
+    def holds(self, path, phrase):
+        if self.words:
+            return bool(re.search(rf"\b{phrase}\b", self.output(path)))
+        tokens = tuple(self.split(self.output(path))) if path.finish == "stop" else path.tokens
+        run = tuple(self.split(phrase))
+        return any(tokens[at : at + len(run)] == run for at in range(len(tokens)))
+
+    def distinct(self, paths):
+        """The first with each text."""
+        return [path for at, path in enumerate(paths) if self.output(path) not in map(self.output, paths[:at])]
 
     def may_start(self, tokens):
         """A model's start is the tokenizer's own tokens up to its last word, and any that add text from there."""
@@ -97,23 +109,36 @@ class Oracle:
 
     def beam(self, width, n_best=1):
         """The n best, and for each step all candidates in rank order with their status."""
-        live, finished, steps = [Path((), Fraction(1))], [], []
+        live, finished, kept, steps = [Path((), Fraction(1))], [], [], []
         while ranked := sorted((c for path in live for c in self.children(path)), key=lambda c: (-c.p, c.tokens)):
             done = [path for path in ranked[:width] if path.finish]
             live = [path for path in (ranked[:1] if width == 1 else ranked) if not path.finish][:width]
             steps.append([(c, "finished" if c in done else "kept" if c in live else "pruned") for c in ranked])
             finished = self.ranked(finished + done)
+            kept = self.distinct(finished[:width]) if self.words else finished
             if self.get("early_stopping") is True and len(finished) >= width:
                 break
             heuristic = self.get("early_stopping") == "heuristic" and len(finished) >= width
             if heuristic and not any(self.better(path, finished[width - 1]) for path in live):
                 break
-            if len(finished) >= n_best and all(self.hopeless(path, finished[n_best - 1]) for path in live):
+            last = kept[n_best - 1 : n_best] or finished[width - 1 : width]
+            if last and all(self.hopeless(path, last[0]) for path in live):
                 break
-        return finished[:n_best], steps
+        return kept[:n_best], steps
 
     def hopeless(self, prefix, rival):
         alpha = self.get("length_penalty", 0)
         if not alpha:
             return prefix.p < rival.p
         return self.score(prefix, self.longest if alpha > 0 else len(prefix.tokens) + 1) < self.score(rival)
+
+
+def check_claims(optimum, oracle, complete, n_best, key):
+    """Neither `proven_count` nor `proven_up_to` says too much. `key` gives the tokens of a sequence in a reply."""
+    found, count = [tuple(sequence[key]) for sequence in optimum["sequences"]], optimum["proven_count"]
+    assert found[:count] == [path.tokens for path in complete[:count]]
+    assert optimum["sequence"] == next(iter(optimum["sequences"]), None)
+    assert optimum["proven"] == (count > 0) or not complete
+    first = next((at for at, path in enumerate(complete) if [path.tokens] == found[:1]), len(complete))
+    assert all(len(path.tokens) > optimum["proven_up_to"] for path in complete[:first])
+    assert len(found) <= n_best and (not optimum["proven"] or optimum["proven_up_to"] == oracle.longest)

@@ -85,6 +85,18 @@ def random_request(random, constrained):
     return request
 
 
+def random_required(random, request):
+    table = request["table"]
+    rows = table.get("prefixes") or table.get("transitions") or {}
+    tokens = table.get("vocabulary") or sorted({*row for row in rows.values()}) or ["a"]
+    plain = [token for token in tokens if token not in table.get("eos", [])] or ["unknown"]
+
+    def phrase():
+        return " ".join([*random.choices(plain, k=random.choice([0, 0, 1])), random.choice(tokens)])
+
+    return [[phrase() for _ in range(random.choice([1, 1, 2]))] for _ in range(random.randint(1, 2))]
+
+
 def row_of(table, history):
     """The probabilities that follow `history`, or None where the table has no row."""
     if "prefixes" in table:
@@ -117,3 +129,12 @@ def oracle_for(request):
         history=history,
         needs_end=bool(ends),
     )
+
+
+def summary(sequence):
+    return sequence and (tuple(sequence["tokens"]), sequence["fraction"], sequence["finish_reason"], sequence["text"])
+
+
+def expected(oracle, paths):
+    """What `summary` should give for each."""
+    return [(path.tokens, str(path.p), path.finish, oracle.output(path)) for path in paths]

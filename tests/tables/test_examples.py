@@ -2,7 +2,7 @@
 
 import pytest
 
-from beamgap.backends.tables.presets import PRESETS
+from beamgap.backends.tables.presets import OBSERVATIONS, PRESETS
 from tests.support.local import decode
 
 
@@ -48,6 +48,12 @@ def test_repeat_loop():
     assert run("repeat-loop", beam_width=1, no_repeat_ngram_size=2)["best"]["text"] == "I am sorry I apologise"
 
 
+def test_umbrella():
+    reply = run("umbrella", observations=OBSERVATIONS["umbrella"])
+    assert (reply["greedy"]["text"], reply["optimum"]["sequence"]["text"]) == ("sun rain rain", "rain rain rain")
+    assert [warning["code"] for warning in run("umbrella")["warnings"]] == ["no_observations"]
+
+
 @pytest.mark.parametrize("name", PRESETS)
 def test_no_width_meets_a_dead_end(name):
-    assert run(name, beam_width=100, n_best=100)["warnings"] == []
+    assert run(name, beam_width=100, n_best=100, observations=OBSERVATIONS.get(name))["warnings"] == []

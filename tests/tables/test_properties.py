@@ -4,31 +4,8 @@ from random import Random
 
 import pytest
 
-from beamgap.backends.tables import rows
-from beamgap.errors import NoSequence
-from tests.support.local import decode, score, sweep
-from tests.tables.random_tables import oracle_for, random_request, row_of
-
-
-def summary(sequence):
-    return sequence and (tuple(sequence["tokens"]), sequence["fraction"], sequence["finish_reason"], sequence["text"])
-
-
-def expected(oracle, paths):
-    return [(path.tokens, str(path.p), path.finish, oracle.output(path)) for path in paths]
-
-
-def decode_or_problem(request):
-    try:
-        return decode(**request)
-    except NoSequence as problem:
-        return {"sequences": [], **problem.members}
-
-
-@pytest.fixture(params=["general search first", "dynamic programme only"])
-def solver(request, monkeypatch):
-    if request.param == "dynamic programme only":
-        monkeypatch.setattr(rows, "_SMALL_WORK", -1)
+from tests.support.local import decode_or_problem, score, sweep
+from tests.tables.random_tables import expected, oracle_for, random_request, row_of, summary
 
 
 @pytest.mark.parametrize("constrained", [False, True])

@@ -31,7 +31,7 @@ class Connection(HttpToolsProtocol):
         self._timer.cancel()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._unset_keepalive_if_required()
         self._arriving_since = self._arriving_since or time.monotonic()
         is_in_head = self._head_bytes is not None
@@ -62,7 +62,7 @@ class Connection(HttpToolsProtocol):
             self._arriving_since = None
             super().on_message_complete()
 
-    def _parse(self, data: bytes) -> None:
+    def _parse(self, data: bytes | memoryview) -> None:
         """Java's `HttpClient` and `curl --http2` offer `Upgrade: h2c` with an ordinary request.
 
         httptools takes all that follows such a head for another protocol. So the head is parsed once more without the

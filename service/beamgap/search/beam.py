@@ -76,14 +76,23 @@ class Beam:
         return cut.frontier
 
     def is_over(self) -> bool:
-        live, finished, scorer = self.live, self.finished, self.tree.scorer
-        if not live:
+        if not self.live or (self.early_stopping is True and len(self.finished) == self.width):
             return True
-        if self.early_stopping and len(finished) == self.width:
-            goes_on = self.early_stopping == "heuristic" and scorer.compare_scores(live[0], finished[-1]) < 0
-            if not goes_on:
-                return True
-        # Stopping here cannot change the answer.
+        if self.early_stopping == "heuristic" and (rival := self._heuristic_rival()):
+            return self.tree.scorer.compare_scores(self.live[0], rival) >= 0 or self._is_decided()
+        return self._is_decided()
+
+    def _heuristic_rival(self) -> Node | None:
+        """The sequence that a live prefix must beat at its present length, once there is one."""
+        # A steered beam finishes few good sequences. Against its worst, a prefix that has run past its end in want of
+        # a word would live on, until the length penalty made a winner of its babble.
+        if self.tree.rules.guide and len(self.sequences) == self.n_best:
+            return self.sequences[-1]
+        return self.finished[-1] if len(self.finished) == self.width else None
+
+    def _is_decided(self) -> bool:
+        """Whether going on cannot change the answer."""
+        live, finished, scorer = self.live, self.finished, self.tree.scorer
         if len(self.sequences) == self.n_best:
             return not scorer.can_reach(live[0], self.sequences[-1])
         return len(finished) == self.width and not scorer.can_reach(live[0], finished[-1])

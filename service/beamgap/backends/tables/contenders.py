@@ -14,7 +14,7 @@ from beamgap.search.yields import PAUSE, Search
 Flags = NDArray[np.bool_]
 
 _LEAST = np.finfo(np.float64).min
-_BEST_TARGETS = 32
+_BEST_TARGETS = 64
 
 
 class Contenders(NamedTuple):

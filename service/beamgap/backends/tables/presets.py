@@ -68,8 +68,8 @@ PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
         },
     ),
     "umbrella": (
-        "A hidden Markov model of the weather, seen only through a visitor's umbrella. Greedy takes the first "
-        "day without one for sunshine; the days that follow show that it most likely rained all along.",
+        "A hidden Markov model of the weather, seen only through a visitor's umbrella. Send the observations "
+        '"none umbrella umbrella": greedy takes the first day for sunny, but it most likely rained all along.',
         {
             "vocabulary": ["sun", "rain"],
             "start": [0.4, 0.6],

@@ -5,13 +5,15 @@ used, or starts as its last one did and goes on with the next best ending of the
 further sequence takes one walk along the one before it.
 """
 
+from bisect import insort
 from dataclasses import dataclass, field
 from heapq import heappop, heappush
 from math import inf, prod
 
 import numpy as np
 
-from beamgap.backends.tables.viterbi import Level, Viterbi
+from beamgap.backends.tables.automaton import Ints
+from beamgap.backends.tables.viterbi import Viterbi
 from beamgap.search import exact
 from beamgap.search.node import Entry, Node, compare_objectives
 from beamgap.search.yields import PAUSE, Ledger, Search
@@ -43,6 +45,10 @@ class _Cell:
     """A heap of those that may come next."""
     untried: list[tuple[float, int]] | None = None
     """The edges that no ending starts with yet, each after the log of its best one. The best comes last."""
+    queued: list[tuple[float, int]] = field(default_factory=list)
+    """More of them, whose exact order is known. Each is tried only once the one before it has started an ending."""
+    ahead: int = -1
+    """The edge that those are waiting for."""
 
 
 class RunnersUp:
@@ -85,9 +91,12 @@ class RunnersUp:
     def _try_edges(self, cell: _Cell) -> Search[None]:
         """Make rivals of the edges that doubles cannot rule out."""
         if cell.untried is None:
-            edges = self._best_edges(self._viterbi.levels[cell.left - 1], cell.state)
-            cell.untried = sorted(each for each in edges if each[1] != cell.endings[0].edge)
-            self._ledger.bytes += 120 * len(edges)
+            cell.untried, cell.queued = self._best_edges(cell)
+            cell.ahead = cell.endings[0].edge
+            self._ledger.bytes += 120 * (len(cell.untried) + len(cell.queued))
+        if cell.queued and cell.ahead == cell.endings[-1].edge:
+            _, cell.ahead = following = cell.queued.pop()
+            insort(cell.untried, following)
         while cell.untried:
             logprob, edge = cell.untried[-1]
             if cell.rivals and logprob + exact.tolerance(logprob) < cell.rivals[0].logprob:
@@ -96,19 +105,24 @@ class RunnersUp:
             below = yield from self._below(cell.left, edge)
             heappush(cell.rivals, (yield from self._ending(edge, below, 0)))
 
-    def _best_edges(self, level: Level, state: int) -> list[tuple[float, int]]:
-        """Those that can start one of the state's `most` best endings."""
+    def _best_edges(self, cell: _Cell) -> tuple[list[tuple[float, int]], list[tuple[float, int]]]:
+        """The `untried` and the `queued`, as far as they can start one of the `most` best endings."""
+        level, most = self._viterbi.levels[cell.left - 1], self._most
         assert level.arrivals
-        edges, most, (states, logs, is_top) = level.edges, self._most, level.arrivals
-        first, stop = edges.first[state : state + 2]
+        edges, (states, logs, is_top) = level.edges, level.arrivals
+        first, stop = edges.first[cell.state : cell.state + 2]
         worth, target = np.full(len(edges.first), -inf), edges.target[first:stop]
         worth[states] = logs
         totals = edges.log[first:stop] + worth[target]
+        totals[cell.endings[0].edge - first] = -inf
         least = np.partition(totals, -most)[-most] if most < len(totals) else -inf
         near = np.flatnonzero(totals > least - exact.tolerance(least))
-        if len(near) > most:  # The edges into top states are in their exact order already.
-            near = np.delete(near, np.flatnonzero(is_top[states.searchsorted(target[near])])[most:])
-        return list(zip(totals[near].tolist(), (first + near).tolist(), strict=True))
+        into_top = is_top[states.searchsorted(target[near])]  # Those targets tie, so their edges keep their order.
+
+        def listed(places: Ints) -> list[tuple[float, int]]:
+            return list(zip(totals[places].tolist(), (first + places).tolist(), strict=True))
+
+        return sorted(listed(near[~into_top])), listed(near[into_top][:most][::-1])
 
     def _below(self, left: int, edge: int) -> Search[_Cell]:
         return self._cell(left - 1, int(self._viterbi.levels[left - 1].edges.target[edge]))

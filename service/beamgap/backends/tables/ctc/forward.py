@@ -95,4 +95,6 @@ def _trimmed(band: Band, floor: float) -> Band:
     kept = np.flatnonzero(spelt >= floor)
     start, stop = (int(kept[0]), int(kept[-1]) + 1) if len(kept) else (0, 0)
     is_whole = is_whole and max(spelt[:start].max(initial=-inf), spelt[stop:].max(initial=-inf)) == -inf
-    return Band(first + start, spelt[start:stop].copy(), after_blank[start:stop].copy(), label, logprob, is_whole)
+    return Band(
+        first + start if stop else 0, spelt[start:stop].copy(), after_blank[start:stop].copy(), label, logprob, is_whole
+    )

@@ -1,0 +1,9 @@
+import pytest
+
+from beamgap.backends.tables import rows
+
+
+@pytest.fixture(params=["general search first", "dynamic programme only"])
+def solver(request, monkeypatch):
+    if request.param == "dynamic programme only":
+        monkeypatch.setattr(rows, "_SMALL_WORK", -1)
