@@ -148,12 +148,8 @@ class ValueReader:
 
     def roughly(self, raw: Any) -> float:
         """For sums that only guide a decision. What is not a value counts as 0, and is refused elsewhere."""
-        if type(raw) in _NUMBERS and self._low <= raw <= self._high:
-            return float(min(raw, _HUGE))
         try:
-            return float(
-                min(self._strings[raw] if type(raw) is str and raw in self._strings else self._value(raw, ()), _HUGE)
-            )
+            return float(min(self._value(raw, ()), _HUGE))
         except InvalidRequest:
             return 0.0
 

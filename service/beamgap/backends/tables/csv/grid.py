@@ -102,9 +102,13 @@ def _lacks_corner(grid: Grid) -> bool:
 def _has_index(grid: Grid) -> bool:
     """Whether the first column only numbers the lines."""
     first, second, header = grid.column(0), grid.column(1), grid.header
-    if grid.width < 3 or len(header) < 3 or not (first and are_whole(first) and are_distinct(first)):
+    if len(header) < 3 or not first or not are_distinct(first) or grid.holds_names(0):
         return False
-    if grid.width > 3 and grid.holds_names(1):
+    if len(header) > 3 and grid.holds_names(1) and header[0].lower() in _INDEX_NAMES:
+        return True
+    if not are_whole(first):
+        return False
+    if len(header) > 3 and grid.holds_names(1) and counts_up([header[0], *first] if is_number(header[0]) else first):
         return True
     if header[0].lower() not in _INDEX_NAMES:
         return False

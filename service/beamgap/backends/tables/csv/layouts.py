@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from beamgap.backends.tables.csv.edges import Edges, named_columns
 from beamgap.backends.tables.csv.grid import Grid, are_distinct, are_whole, counts_up
 from beamgap.backends.tables.csv.lines import Line
-from beamgap.backends.tables.csv.matrix import SPLIT_NUMBER, as_state, labelled_matrix, square_matrix
+from beamgap.backends.tables.csv.matrix import SPLIT_NUMBER, as_state, labelled_matrix, likeness, square_matrix
 from beamgap.backends.tables.csv.numbers import MISSING, is_number, is_text
 from beamgap.backends.tables.csv.problems import refusal
 from beamgap.backends.tables.csv.sheet import Sheet
@@ -19,7 +19,7 @@ def read_layout(grid: Grid, delimiter: str) -> Sheet:
         return Edges(grid)
     if _is_labelled(grid):
         return labelled_matrix(grid, delimiter)
-    if named_columns(grid.header) and grid.width <= 4:
+    if named_columns(grid.header):
         return Edges(grid)
     if square := _find_square(grid):
         states, lines = square
@@ -27,7 +27,7 @@ def read_layout(grid: Grid, delimiter: str) -> Sheet:
             cause = f"This may be a square of three states, or a list of from, to and value. {_SAY_WHICH}"
             raise refusal(lines[0].number, grid.left, cause)
         return square_matrix(states, grid, lines, delimiter)
-    if grid.width == 3 and are_whole(cell for cell in grid.column(1) if not is_text(cell) and cell):
+    if grid.width == 3 and _has_numbered_states(grid):
         return Edges(grid)
     raise refusal(grid.top.number, grid.left, _why_no_layout(grid))
 
@@ -36,7 +36,7 @@ def _is_labelled(grid: Grid) -> bool:
     corner, *targets = grid.header
     known = set(targets)
     side = [as_state(name, known) for name in grid.column(0)]
-    if is_number(corner) or known.isdisjoint(filter(None, side)):
+    if is_number(corner) or set(map(likeness, targets)).isdisjoint(map(likeness, filter(None, side))):
         return False
     if len(targets) == 2 and is_number(targets[1]):  # The top line could be an edge.
         if not (are_distinct(side) and are_distinct(targets) and {"", *targets}.issuperset(side)):
@@ -69,8 +69,16 @@ def _find_square(grid: Grid) -> tuple[Sequence[str], list[Line]] | None:
         return None
     lines.insert(0, grid.top)
     # An empty corner is the mark of a header, unless the numbers say otherwise.
-    is_bare = is_number(header[0]) or _has_empty_diagonal(grid) or _sum_to_one(lines, grid.left)
+    has_fractions = not are_whole(filter(is_number, grid.column(0)))
+    is_bare = is_number(header[0]) or has_fractions or _has_empty_diagonal(grid) or _sum_to_one(lines, grid.left)
     return (list(map(str, range(size))), lines) if is_bare else None
+
+
+def _has_numbered_states(grid: Grid) -> bool:
+    """Or else the second of three columns holds values, and this is a matrix that has gone wrong."""
+    targets = {*grid.column(1), grid.top.at(grid.left + 1)}
+    sources = {as_state(name, targets) for name in (*grid.column(0), grid.header[0])}
+    return are_whole(filter(is_number, targets)) and not targets.isdisjoint(sources - {""})
 
 
 def _could_be_edges(lines: Iterable[Line], left: int) -> bool:

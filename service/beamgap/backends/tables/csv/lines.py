@@ -11,11 +11,11 @@ from beamgap.backends.tables.csv.numbers import is_number
 from beamgap.backends.tables.csv.problems import PLACE, refusal
 from beamgap.errors import check_limit
 
-DELIMITERS = "\t;|, "  # The later ones also turn up inside cells.
-MAX_LINES = 1_000_000
+_DELIMITERS = "\t;|, "  # The later ones also turn up inside cells.
+_MOST_LINES = 2_000_000
 _LONGEST_LINE = 1_000_000  # `csv` holds the interpreter lock for a whole line.
 _SAMPLED_LINES, _SAMPLED_CHARACTERS = 60, 2000
-_DECLARED = re.compile(r'"?sep=([^\r\n"])"?[\t;,]*[\r\n]')  # Excel's first line.
+_DECLARED = re.compile(rf'"?sep=([{_DELIMITERS}])"?[\t;,]*[\r\n]')  # Excel's first line.
 
 
 class Line(NamedTuple):
@@ -31,16 +31,16 @@ class Line(NamedTuple):
 
 def read_bytes(text: str) -> int:
     """About the most memory that reading and compiling take."""
-    return 10 * len(text) + 1000 * count_lines(text) + 200 * max(map(text.count, DELIMITERS))
+    return 10 * len(text) + 1000 * _count_lines(text) + 200 * max(map(text.count, _DELIMITERS))
 
 
-def count_lines(text: str) -> int:
+def _count_lines(text: str) -> int:
     return max(text.count("\n"), text.count("\r")) + 1
 
 
 def read_lines(text: str, keeps_spaces: bool) -> tuple[list[Line], str]:
     """The lines that hold anything, and their delimiter. With `keeps_spaces`, a lone space is a cell's content."""
-    check_limit(PLACE, "The count of lines", count_lines(text) - 1, MAX_LINES)
+    check_limit(PLACE, "The count of lines", _count_lines(text) - 1, _MOST_LINES)
     text = text.removeprefix("\ufeff")
     declared = _DECLARED.match(text)
     delimiter = declared[1] if declared else _find_delimiter(text)
@@ -78,5 +78,5 @@ def _find_delimiter(text: str) -> str:
         rows = (next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) for line in sample)
         return sum(any(is_number(cell.strip()) for cell in row[1:]) for row in rows)
 
-    tally = {delimiter: votes(delimiter) for delimiter in DELIMITERS}
+    tally = {delimiter: votes(delimiter) for delimiter in _DELIMITERS}
     return next((delimiter for delimiter in tally if 2 * tally[delimiter] > max(tally.values())), ",")

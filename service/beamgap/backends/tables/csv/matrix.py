@@ -61,9 +61,9 @@ def labelled_matrix(grid: Grid, delimiter: str) -> Matrix:
         if (other := lines.setdefault(state, line)) is not line:
             row = f"a row for {quote(state)}" if state else "a start row, whose name is empty"
             raise refusal(line.number, grid.left, f"Line {other.number} is already {row}. Keep one.")
-    rowless = {_likeness(name): name for name in grid.header[1:] if name not in lines}
+    rowless = {likeness(name): name for name in grid.header[1:] if name not in lines}
     for state, line in lines.items():
-        if state not in targets and (likeness := _likeness(state)) and (name := rowless.get(likeness)):
+        if state not in targets and likeness(state) and (name := rowless.get(likeness(state))):
             cause = f"This row is named {quote(state)}, and its column {quote(name)}. Spell them alike."
             raise refusal(line.number, grid.left, cause)
     return Matrix(grid.top, grid.left + 1, lines, delimiter)
@@ -80,6 +80,6 @@ def as_state(name: str, targets: Collection[str]) -> str:
     return name[:-2] if name.endswith(".0") and name not in targets and name[:-2] in targets else name
 
 
-def _likeness(name: str) -> str:
+def likeness(name: str) -> str:
     """What is left of a name through slips of case and spacing, and through R's renaming of columns."""
     return re.sub(r"^x(?=\d)|[\s._-]", "", name.casefold())

@@ -1,32 +1,35 @@
 """Numbers as programs and spreadsheets write them, respelt as a JSON table's values."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-
-from beamgap.errors import quote
 
 Cell = int | float | str | None
 """What is left as a string is for the table's reader to read exactly, or to refuse."""
 
 MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "-", "–"})
 _IMPOSSIBLE = frozenset({"-inf", "-Inf", "-Infinity"})
-_NUMBER = re.compile(r"[-+−]?[.,]?[0-9][-+0-9.,'’/eE\s]*+(?<=[0-9.\s])%?")
-_DOUBLE = re.compile(r"[-+]?[0-9]{0,15}(?:[0-9]\.|\.[0-9]|[0-9](?=[eE]))[0-9]{0,20}(?:[eE][-+]?[012]?[0-9]{1,2})?")
-_TWO_WAYS = re.compile(r"[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}\s?%?")
+_LONGEST = 64
 _GAPS = " \u00a0\u202f'’"  # Between thousands, whatever the decimal mark.
+
+_NUMBER = re.compile(r"[-+−]?[.,]?\d[-+\d.,'’/eE\s]*+(?<=[\d.\s])%?")
+_TWO_WAYS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}[^\S\t]?%?")
 _BY_MARK = {
     mark: re.compile(
-        rf"[-+−]?(?:[1-9][0-9]{{0,2}}(?:[{other}{_GAPS}][0-9]{{3}})+|[0-9]*)(?:[{mark}][0-9]*)?(?:[eE][-+]?[0-9]+)?\s?%?"
+        rf"[-+−]?(?:[1-9]\d{{0,2}}([{other}{_GAPS}])\d{{3}}(?:\1\d{{3}})*(?:[{mark}]\d*)?"
+        rf"|\d*(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?)\s?%?"
     )
     for mark, other in (".,", ",.")
 }
 _RESPELL = {".": str.maketrans("", "", "," + _GAPS), ",": str.maketrans(",", ".", "." + _GAPS)}
-_LONGEST = 64
+# No more digits than a program prints of a double, and well inside its range.
+_DOUBLE = re.compile(r"[-+]?\d{1,15}+(?:[.,]\d{0,20}+)?+(?:[eE][-+]?[01]?\d\d?|%)?+", re.ASCII)
+_DOUBLES = re.compile(rf"(?:(?!{_TWO_WAYS.pattern}\t){_DOUBLE.pattern}\t)*+", re.ASCII)
+_INTEGERS = re.compile(rf"(?:\d{{1,{_LONGEST}}}+\t)*+", re.ASCII)
 
 
 class Ambiguous(ValueError):
-    """A cell can be read as two numbers."""
+    """Its argument is a cell that can be read as two numbers."""
 
 
 def is_number(cell: str) -> bool:
@@ -45,27 +48,30 @@ class Numbers:
         self._delimiter = delimiter
         self._are_logs = are_logs
 
-    def read(self, cell: str) -> Cell:
-        if len(cell) > _LONGEST:
-            return cell
-        if cell.isdecimal() and cell.isascii():
-            return int(cell)
+    def read(self, cells: Sequence[str]) -> Iterable[Cell]:
+        """Plain numbers are checked and converted together, which is several times as quick."""
+        text = "\t".join(cells) + "\t"
+        if text.count("\t") == len(cells):
+            if _INTEGERS.fullmatch(text):
+                return map(int, cells)
+            if _DOUBLES.fullmatch(text):
+                return _doubles(text)
+        return map(self._read_one, cells)
+
+    def _read_one(self, cell: str) -> Cell:
         if cell in _IMPOSSIBLE and self._are_logs:
             return None
-        if marks := _marks(cell):
-            cell = cell.translate(_RESPELL[self._choose_mark(cell) if _TWO_WAYS.fullmatch(cell) else marks[0]])
-        # As in JSON, it stands for its shortest spelling: numpy writes 0.7 as 6.999999999999999556e-01.
-        return float(cell) if _DOUBLE.fullmatch(cell) else cell
+        if not (marks := _marks(cell)):
+            return cell
+        cell = cell.translate(_RESPELL[self._choose_mark(cell) if _TWO_WAYS.fullmatch(cell) else marks[0]])
+        return next(_doubles(cell)) if _DOUBLE.fullmatch(cell) else cell
 
     def _choose_mark(self, cell: str) -> str:
         if len(self._marks_in_use) == 1:
             return self._marks_in_use[0]
-        if not self._marks_in_use and "." in cell and self._delimiter in ", ":
+        if not self._marks_in_use and "." in cell and self._delimiter in ", ":  # Where programs write no other.
             return "."
-        raise Ambiguous(
-            f"{quote(cell)} may hold a decimal mark or a thousands separator, and the other cells do not show which. "
-            "Remove the separators, or write one more decimal."
-        )
+        raise Ambiguous(cell)
 
     @cached_property
     def _marks_in_use(self) -> list[str]:
@@ -74,4 +80,9 @@ class Numbers:
 
 def _marks(cell: str) -> list[str]:
     """The decimal marks with which this is a number."""
-    return [mark for mark, pattern in _BY_MARK.items() if pattern.fullmatch(cell)]
+    return [mark for mark, pattern in _BY_MARK.items() if len(cell) <= _LONGEST and pattern.fullmatch(cell)]
+
+
+def _doubles(text: str) -> Iterator[float]:
+    """As in JSON, each stands for its shortest spelling: numpy writes 0.7 as 6.999999999999999556e-01."""
+    return map(float, text.replace(",", ".").replace("%", "e-2").split())

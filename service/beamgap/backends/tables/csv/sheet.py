@@ -2,12 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
+from itertools import batched
 
 from beamgap.backends.tables.csv.numbers import MISSING, Ambiguous, Cell, Numbers
 from beamgap.backends.tables.csv.problems import refusal
+from beamgap.errors import quote
 
 Rows = dict[str, dict[str, Cell]]
 """As `transitions` has them."""
+_BATCH = 10_000  # Cells. Reading them holds the interpreter lock for about 5 ms.
 
 
 class Sheet(ABC):
@@ -30,13 +33,17 @@ class Sheet(ABC):
         numbers = Numbers(lambda: (cell for _, _, cells in self.rows() for cell in cells), delimiter, are_logs)
         rows: Rows = {}
         for state, targets, cells in self.rows():
-            row = {}
-            for target, cell in zip(targets, cells, strict=False):
-                try:
-                    if cell not in MISSING:
-                        row[target] = numbers.read(cell)
-                except Ambiguous as error:
-                    raise refusal(*self.find_cell(state, target), str(error)) from None
-            if row:
-                rows[state] = row
+            row = {target: cell for target, cell in zip(targets, cells, strict=False) if cell not in MISSING}
+            if not row:
+                continue
+            try:
+                values = [*numbers.read(batch) for batch in batched(row.values(), _BATCH, strict=False)]
+            except Ambiguous as error:
+                [cell] = error.args
+                raise refusal(
+                    *self.find_cell(state, next(target for target in row if row[target] == cell)),
+                    f"{quote(cell)} may hold a decimal mark or a thousands separator, and the other cells do not "
+                    "show which. Remove the separators, or write one more decimal.",
+                ) from None
+            rows[state] = dict(zip(row, values, strict=True))
         return rows

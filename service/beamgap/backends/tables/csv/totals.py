@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cache
 from math import fsum, isclose
 
 from beamgap.backends.tables.csv.numbers import Cell
@@ -22,7 +23,7 @@ def is_total(name: str) -> bool:
 class Sums:
     def __init__(self, sheet: Sheet, rows: Rows, limits: Limits) -> None:
         self._sheet, self._rows = sheet, rows
-        self._reader = ValueReader("counts", limits)
+        self._roughly = cache(ValueReader("counts", limits).roughly)
 
     def drop_totals(self) -> list[str]:
         """Takes any column and row of totals out of the rows, and gives the states that are left."""
@@ -99,7 +100,7 @@ class Sums:
         return [total for cells in columns.values() if (total := self._sum(cells))]
 
     def _sum(self, cells: Iterable[Cell]) -> float:
-        return fsum(map(self._reader.roughly, cells))
+        return fsum(cell if isinstance(cell, (int, float)) else self._roughly(cell) for cell in cells)
 
 
 def _all_near(sums: list[float], whole: float) -> bool:
