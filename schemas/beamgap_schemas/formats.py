@@ -23,6 +23,22 @@ def decimal(number: float | None) -> str:
     return "-inf" if number is None else f"{number:.3f}"
 
 
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
+def flag(name: str) -> str:
+    """A field or a setting, as the command spells it."""
+    return "--" + name.replace("_", "-")
+
+
+def budget(stopped: str) -> str:
+    """What a search stopped at: the flag that sets it, where there is one."""
+    return (
+        flag(stopped) if stopped in ("max_nodes", "timeout") else {"memory": "the memory limit"}.get(stopped, stopped)
+    )
+
+
 def probability(fraction: str | None, logprob: float | None) -> str:
     if fraction and len(fraction) <= _LONGEST_FRACTION:
         return inert(fraction)

@@ -17,7 +17,6 @@ from beamgap.runtime.call import Call
 from beamgap.runtime.service import Service
 from beamgap.settings import Settings
 from beamgap.wire.operations import DECODE, SCORE, SWEEP, Operation
-from beamgap_schemas import Problem
 
 _OPERATIONS = {"/v1/decode": DECODE, "/v1/sweep": SWEEP, "/v1/score": SCORE}
 
@@ -68,7 +67,7 @@ class _InProcess:
             except ModelUnavailable:
                 cause = self._service.catalog.served[name].failure
                 detail = f"{quote(name)} is no built-in table, and did not load: {cause}"
-                raise _raised(ModelUnavailable(detail)) from cause
+                raise ProblemError.of(ModelUnavailable(detail)) from cause
 
     async def request(self, path: str, body: bytes | None) -> bytes:
         with self._problems(), closing(Call(self._service)) as call:
@@ -103,13 +102,10 @@ class _InProcess:
         try:
             yield
         except Exception as error:
-            raise _raised(error) from None
+            raise ProblemError.of(as_problem(error)) from None
 
 
 def _shut_down(service: Service) -> None:
-    service.engine.close()
-    service.engine.wait_for_pass()
-
-
-def _raised(error: Exception) -> ProblemError:
-    return ProblemError(Problem.model_validate_json(orjson.dumps(as_problem(error).document())))
+    if "engine" in vars(service):  # Asking for it would start one.
+        service.engine.close()
+        service.engine.wait_for_pass()

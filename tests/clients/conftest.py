@@ -13,6 +13,11 @@ def narrow():
         yield running
 
 
+@pytest.fixture(params=["in process", "on a server"])
+def where(request, server):
+    return [] if request.param == "in process" else ["--url", server.url]
+
+
 @pytest.fixture
 def dead_url():
     """A port that this test holds, and on which nothing listens."""

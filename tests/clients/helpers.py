@@ -1,28 +1,58 @@
 """Running the command, and a server that says only what it is told to."""
 
+import csv
 import json
 import os
+import pty
 import shutil
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support.server import ROOT
 from tests.support.tools import need
 
-COMMAND = [sys.executable, "-m", "beamgap", "decode"]
+BEAMGAP = [sys.executable, "-m", "beamgap"]
+COMMAND = [*BEAMGAP, "decode"]
 ENV = {name: value for name, value in os.environ.items() if not name.startswith("BEAMGAP_")}
 
 
-def decode(*arguments, stdin=b"", env=None):
+def beamgap(*arguments, stdin=b"", env=None):
     done = subprocess.run(
-        [*COMMAND, *map(str, arguments)], input=stdin, capture_output=True, cwd=ROOT, env=ENV | (env or {}), timeout=600
+        [*BEAMGAP, *map(str, arguments)], input=stdin, capture_output=True, cwd=ROOT, env=ENV | (env or {}), timeout=600
     )
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     assert "Traceback" not in done.stderr
     return done
+
+
+decode, sweep, score = (partial(beamgap, command) for command in ("decode", "sweep", "score"))
+
+
+def on_a_terminal(*arguments):
+    """All that the command shows there."""
+    ours, theirs = pty.openpty()
+    env, shown = ENV | {"TERM": "xterm", "NO_COLOR": "1", "COLUMNS": "120"}, b""
+    with subprocess.Popen([*BEAMGAP, *map(str, arguments)], stdout=theirs, stderr=theirs, cwd=ROOT, env=env):
+        os.close(theirs)
+        with suppress(OSError):  # How Linux says that the other end has closed.
+            while chunk := os.read(ours, 4096):
+                shown += chunk
+    os.close(ours)
+    return shown.decode()
+
+
+def sheet(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def words(text):
+    """Each line, with its padding taken out."""
+    return [" ".join(line.split()) for line in text.splitlines()]
 
 
 def answers(done):

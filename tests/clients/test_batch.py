@@ -2,19 +2,18 @@
 
 import asyncio
 import json
-import os
-import pty
 import signal
 import subprocess
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from threading import Event
 
 import pytest
 
-from beamgap.cli.batch import answer_lines
+from beamgap.cli.batch import answer_all
 from beamgap.client import ProblemError
 from beamgap.errors import Overloaded
 from beamgap_schemas import Problem
-from tests.clients.helpers import COMMAND, ENV, answers, decode, json_lines
+from tests.clients.helpers import COMMAND, ENV, answers, decode, json_lines, on_a_terminal
 from tests.support.server import ROOT, wait_until
 
 MISS, HIT = ({"model": "greedy-trap", "beam_width": width} for width in (1, 2))
@@ -91,9 +90,9 @@ def test_jobs_run_at_once_and_reading_stays_just_ahead():
 
     async def send(body):
         await asyncio.wait_for(together.wait(), 30)
-        return b"{}"
+        return {}
 
-    for number, _ in answer_lines(send, ((unread.pop(), b"") for _ in range(300)), jobs=3):
+    for number, _ in answer_all(send, (unread.pop() for _ in range(300)), 3, Event()):
         assert 300 - len(unread) <= number + 14
     assert number == 299
 
@@ -117,7 +116,7 @@ def test_a_server_that_stays_full_ends_in_a_problem():
         calls.append(body)
         raise ProblemError(Problem(**Overloaded("Full.").document()))
 
-    full = answer_lines(send, enumerate([b""] * 20), jobs=4)
+    full = answer_all(send, range(20), 4, Event())
     assert [answer["code"] for _, answer in full] == ["overloaded"] * 20
     assert len(calls) <= 20 + 4
 
@@ -148,14 +147,7 @@ def test_a_closed_pipe():
 def test_a_terminal_gets_a_bar_and_a_line_to_read_for_each(tmp_path):
     path = tmp_path / "requests.jsonl"
     path.write_bytes(json_lines([MISS, {"model": "[/bold]\x1b[2J"}, {"table": {"prefixes": {"": {"[/b]\x07": 1}}}}]))
-    ours, theirs = pty.openpty()
-    shown = b""
-    with subprocess.Popen([*COMMAND, path], stdout=theirs, stderr=theirs, env=ENV | {"TERM": "xterm", "NO_COLOR": "1"}):
-        os.close(theirs)
-        with suppress(OSError):  # How Linux says that the other end has closed.
-            while chunk := os.read(ours, 4096):
-                shown += chunk
-    os.close(ours)
-    for text in (b"3/3 requests", b'"AA"  missed "BA" (-0.926)', rb"line 2: '[/bold]\x1b[2J'", rb'"[/b]\x07"'):
+    shown = on_a_terminal("decode", path)
+    for text in ("3/3 requests", '"AA"  missed "BA" (-0.926)', r"line 2: '[/bold]\x1b[2J'", r'"[/b]\x07"'):
         assert text in shown
-    assert b"\x1b[?25l" not in shown  # The cursor is never hidden.
+    assert "\x1b[?25l" not in shown  # The cursor is never hidden.

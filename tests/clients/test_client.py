@@ -103,7 +103,8 @@ def test_a_stream_ends_with_the_reply(client):
         "table": {"prefixes": {"": {"a\u2028b": 0.6, "c\x85\n": 0.4}, "a\u2028b": {"d": 0.1}, "c\x85\n": {"e": 1}}}
     }
     events = list(client.stream(**request, beam_width=1))
-    assert [event.event for event in events] == ["frontier", "frontier", "beam", "optimum", "result"]
+    names = [event.event for event in events if event.event != "progress"]  # That one goes by the clock.
+    assert names == ["frontier", "frontier", "beam", "greedy", "optimum", "result"]
     assert events[-1].data == client.decode(**request, beam_width=1)
     assert [event.data for event in events[:2]] == events[-1].data.frontiers
 

@@ -16,11 +16,6 @@ HOSTILE = "\x1b]0;title\x07\x9b2J\u202e[bold]:smile:\r\n\x7f"
 SPELLED = r"\x1b]0;title\x07\x9b2J\u202e[bold]:smile:\r\n\x7f"
 
 
-@pytest.fixture(params=["in process", "on a server"])
-def where(request, server):
-    return [] if request.param == "in process" else ["--url", server.url]
-
-
 def printable(text):
     return text.replace("\n", "").isprintable()
 
@@ -86,6 +81,8 @@ def test_every_field_has_a_flag(tmp_path):
     ]
     flags += ["--no-early-stopping", "--include", "--stop=.", "--banned", "a b", "c", "--choices=1", "--choices=2"]
     request |= {"early_stopping": False, "include": [], "stop": ["."], "banned": ["a b", "c"], "choices": ["1", "2"]}
+    flags += ["--required", "a b", "--required-any", "c", "d", "--required=e", "--observations", "x", "y"]
+    request |= {"required": ["a b", ["c", "d"], "e"], "observations": ["x", "y"]}
     (tmp_path / "clip").write_bytes(b"RIFF")
     flags, request["audio"] = [*flags, "--audio", tmp_path / "clip"], "UklGRg=="
     assert request.keys() == DecodeRequest.model_fields.keys()

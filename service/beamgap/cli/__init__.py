@@ -4,11 +4,21 @@ import argparse
 import sys
 from importlib import import_module
 
-_COMMANDS = {"serve": "run the server", "decode": "search in this terminal, in process or on a server"}
+_COMMANDS = {
+    "serve": "run the server",
+    "decode": "run a beam search, and see whether it missed the best sequence",
+    "sweep": "try several beam widths, to find the one that you need",
+    "score": "get the probability of sequences of your own",
+}
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="beamgap", description="Beam search that shows what it missed.")
+    parser = argparse.ArgumentParser(
+        prog="beamgap",
+        description="Beam search that shows what it missed.",
+        epilog="To start, try: beamgap decode --model greedy-trap --beam-width 1",
+        suggest_on_error=True,
+    )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in _COMMANDS.items():
         command = commands.add_parser(name, help=summary)

@@ -4,7 +4,6 @@ import argparse
 import logging
 from collections.abc import Awaitable
 
-import orjson
 from pydantic import ValidationError
 lazy import httpx2
 
@@ -19,7 +18,7 @@ lazy from beamgap.decoder import Decoder
 
 _SAME_FOR_ALL = {  # Problems that every later request would get too.
     "unauthorized": "The server wants its API key. Give it as --api-key, or in BEAMGAP_API_KEY.",
-    "not_found": "The server has no /v1/decode under this --url. Give its address alone, without /v1.",
+    "not_found": "The server has no beamgap API under this --url. Give its address alone, without /v1.",
 }
 
 
@@ -28,15 +27,14 @@ def connect(arguments: argparse.Namespace) -> tuple[BlockingApi, str | None]:
     return _remote(arguments) if arguments.url else _local(arguments)
 
 
-async def answer(call: Awaitable[bytes | ProblemError]) -> Json:
+async def answer(call: Awaitable[Json | ProblemError]) -> Json:
     """A call's reply or its problem document."""
     try:
         outcome = await call
     except NoAnswer as error:
         raise Stop(str(error), Exit.UNAVAILABLE) from None
-    if isinstance(outcome, bytes):
-        reply: Json = orjson.loads(outcome)
-        return reply
+    if not isinstance(outcome, ProblemError):
+        return outcome
     if outcome.problem.code in _SAME_FOR_ALL:
         raise Stop(_SAME_FOR_ALL[outcome.problem.code], Exit.UNAVAILABLE)
     return outcome.problem.model_dump(exclude_unset=True)
@@ -55,7 +53,8 @@ def _local(arguments: argparse.Namespace) -> tuple[BlockingApi, str | None]:
     heap.keep_large_blocks()
     logging.getLogger("beamgap").addHandler(_Log())
     logging.getLogger("beamgap").setLevel(logging.INFO)
-    settings = {name: value for name in ("device", "threads") if (value := getattr(arguments, name)) is not None}
+    names = ("device", "threads", "timeout")  # With no server to protect, a --timeout is its own limit.
+    settings = {name: value for name in names if (value := getattr(arguments, name)) is not None}
     try:
         decoder = Decoder(*arguments.model, **settings)
     except ValidationError as error:

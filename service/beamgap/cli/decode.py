@@ -1,132 +1,71 @@
 """`beamgap decode`."""
 
 import argparse
-import io
-import os
-import signal
-import sys
-from contextlib import nullcontext
-from functools import partial
-from pathlib import Path
-from typing import NoReturn
+from collections import Counter
+from collections.abc import Iterator
 
-from beamgap.cli import fields, files
-from beamgap.cli.connection import answer, connect
-from beamgap.cli.outcome import Exit, Json, Stop, failed
-from beamgap.cli.terminal import Screen, complain, show, write_json
-from beamgap.client.batch import CONCURRENCY, Paced
-from beamgap.client.blocking import wait
-from beamgap_schemas import DecodeReply, Problem
-from beamgap_schemas.report import PRUNED_SHOWN
-lazy from beamgap.cli.batch import answer_lines, write_answers
+from rich.text import Text
 
-_DESCRIPTION = """\
-Run a beam search, and show its frontiers beside greedy and the optimum.
+from beamgap.cli import command
+from beamgap.cli.outcome import Json
+from beamgap.cli.references import MEANINGS, Diagnosis
+from beamgap.cli.study import SearchStudy
+from beamgap_schemas import DecodeReply, DecodeRequest
+from beamgap_schemas.formats import decimal, quoted
+
+
+class Decode(SearchStudy):
+    description = """\
+Run a beam search. It shows what each step kept and pruned, and whether the beam
+missed the optimum: the sequence with the best score of all.
 
   beamgap decode --model greedy-trap --beam-width 1
-  beamgap decode table.json --beam-width 2
+  beamgap decode table.csv --beam-width 2
   beamgap decode --model openai-community/gpt2 --prompt "The cat sat on the" -n 5
-  beamgap decode requests.jsonl > replies.jsonl
+  beamgap decode prompts.txt --model openai-community/gpt2 --out replies.csv"""
+    path, request_schema, reply_schema = "/v1/decode", DecodeRequest, DecodeReply
 
-Exit status: 1 if a request failed, 2 for a wrong flag or file, 3 if the server
-or the model cannot be used at all."""
-_MOST_JOBS = 96  # What a server admits by default.
-_CLOSED_PIPE = 141  # What a shell reports of a program that SIGPIPE ended.
+    def __init__(self) -> None:
+        self._verdicts: Counter[bool | None] = Counter()
+        self._diagnoses: Counter[Diagnosis] = Counter()
+
+    def beams(self, reply: Json) -> list[Json]:
+        return [reply]
+
+    def rows(self, reply: Json) -> list[Json]:
+        width, optimum = reply["parameters"]["beam_width"], reply["optimum"] or {}
+        return [self.row(reply, reply, width, optimum.get("matches_beam"), optimum.get("gap"))]
+
+    def brief(self, reply: Json) -> Text:
+        best, optimum = reply["best"], reply["optimum"]
+        line = Text(f"{decimal(best['logprob']):>9}  {quoted(best['text'])}")
+        if optimum and optimum["matches_beam"] is False:
+            better = optimum["sequence"]
+            line.append(f"  missed {quoted(better['text'])} ({decimal(better['logprob'])})", "yellow")
+        if "diagnosis" in reply:
+            line.append(f"  {reply['diagnosis'].label}", "bold")
+        return line
+
+    def on_reference(self, reply: Json) -> Iterator[str]:
+        yield f"{reply['diagnosis'].label.capitalize()}. {MEANINGS[reply['diagnosis']]}"
+
+    def count(self, answer: Json) -> None:
+        if answer.get("optimum") and answer["optimum"]["sequence"]:  # Even if its beam completed nothing.
+            self._verdicts[answer["optimum"]["matches_beam"]] += 1
+        if "diagnosis" in answer:
+            self._diagnoses[answer["diagnosis"]] += 1
+
+    def summary(self, totals: str) -> Iterator[Text]:
+        sentences = [totals]
+        if compared := self._verdicts.total():
+            missed = self._verdicts[False]
+            sentences.append(f"The beam missed the optimum in {missed:,} of {compared:,} ({missed / compared:.1%}).")
+        if undecided := self._verdicts[None]:
+            sentences.append(f"In {undecided:,} of the others the search ended without a proof.")
+        yield Text(" ".join(sentences))
+        for diagnosis in filter(self._diagnoses.get, Diagnosis):
+            yield Text(f"{self._diagnoses[diagnosis]:>6,}  {diagnosis.label:<12}  {MEANINGS[diagnosis]}")
 
 
 def add_command(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s [FILE] [--model SOURCE] [--prompt TEXT] [--url URL] [--json] [FLAG]..."
-    parser.description, parser.formatter_class = _DESCRIPTION, argparse.RawDescriptionHelpFormatter
-    add = parser.add_argument
-    parser.set_defaults(file=None, run=run)
-    what = "A table, a request, or one request a line. - is standard input."
-    add("file", nargs="?", default=argparse.SUPPRESS, metavar="FILE", help=what)
-    add(
-        "-m",
-        "--model",
-        action="append",
-        default=[],
-        metavar="SOURCE",
-        help="A built-in table, or whatever `beamgap serve --model` takes; with --url, a served id. "
-        "With --lines it may be repeated, and the first answers the lines that name none.",
-    )
-    add("--lines", action="store_true", help="FILE holds one request a line. Implied by .jsonl and .ndjson.")
-    add("-j", "--jobs", type=int, default=CONCURRENCY, metavar="N", help="Lines that run at once. Default %(default)s.")
-    add("--json", action="store_true", help="Write the reply as the API gives it.")
-    add("--url", default=os.environ.get("BEAMGAP_URL"), help="A server to ask, or BEAMGAP_URL. Default: run here.")
-    add("--api-key", default=os.environ.get("BEAMGAP_API_KEY"), metavar="KEY", help="Its key, or BEAMGAP_API_KEY.")
-    add("--device", help="The torch device of a model that runs here, such as cuda.")
-    add("--threads", type=int, metavar="N", help="Threads for a model that runs here. Default: one for each core.")
-    fields.add_flags(parser)
-
-
-def run(arguments: argparse.Namespace) -> NoReturn:
-    """Never returns, because Python would then wait for the threads of requests that nobody wants any more."""
-    # Ctrl-C ends the process at once. Python's own handler can miss it while this thread waits for another.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal can spell every token.
-    status: int
-    try:
-        many = arguments.lines or Path(arguments.file or "").suffix.lower() in (".jsonl", ".ndjson")
-        _check(arguments, many)
-        status = _decode_lines(arguments) if many else _decode_one(arguments)
-        sys.stdout.flush()
-    except Stop as stop:
-        complain(str(stop))
-        status = stop.status
-    except BrokenPipeError:
-        status = _CLOSED_PIPE
-    except (OSError, UnicodeError) as error:  # A full disk, or a file that is no text.
-        complain(str(error))
-        status = Exit.USAGE
-    except Exception:
-        sys.excepthook(*sys.exc_info())
-        status = Exit.FAILED
-    os._exit(status)
-
-
-def _check(arguments: argparse.Namespace, many: bool) -> None:
-    if many and not arguments.file:
-        raise Stop("--lines needs a FILE, or - for standard input.")
-    if not (arguments.file or arguments.model or arguments.table):
-        raise Stop("Give a FILE or a --model. Try `beamgap decode --model greedy-trap --beam-width 1`.")
-    if len(arguments.model) > 1 and (arguments.url or not many):
-        raise Stop("Give one --model. Several are for the lines of a file that runs here.")
-    if arguments.url and (arguments.device or arguments.threads):
-        flag = "--device" if arguments.device else "--threads"
-        raise Stop(f"{flag} is for a model that runs here. With --url, the server has chosen its own.")
-    if not 1 <= arguments.jobs <= _MOST_JOBS:
-        raise Stop(f"--jobs is from 1 to {_MOST_JOBS}.")
-
-
-def _decode_one(arguments: argparse.Namespace) -> Exit:
-    request: Json = (files.read_request(arguments.file) if arguments.file else {}) | fields.read_flags(arguments)
-    service, model = connect(arguments)
-    if model:
-        request["model"] = model
-    decode = Paced(partial(service.api.post, "/v1/decode"), 1)
-    with Screen(stderr=True).status("Searching") if sys.stderr.isatty() else nullcontext():
-        reply = wait(answer(decode(files.encode(request))))
-
-    if arguments.json:
-        write_json(reply)
-    else:
-        most_pruned = PRUNED_SHOWN if request.get("pruned_per_step") is None else None
-        show((Problem if failed(reply) else DecodeReply).model_validate(reply), most_pruned)
-    if not failed(reply):
-        return Exit.OK
-    complain(reply["detail"])
-    for fault in reply["errors"][1:]:
-        complain(f"{fault['pointer']}: {fault['detail']}")
-    return Exit.FAILED
-
-
-def _decode_lines(arguments: argparse.Namespace) -> Exit:
-    file = files.open_text(arguments.file)  # Never closed: that would wait for a thread that reads a silent pipe.
-    total, flags = files.count_lines(file), fields.read_flags(arguments)
-    service, model = connect(arguments)
-    lines = ((number, files.amend(line, flags, model)) for number, line in files.read_lines(file))
-    return write_answers(
-        answer_lines(partial(service.api.post, "/v1/decode"), lines, arguments.jobs), total, arguments.json
-    )
+    command.add_command(Decode, parser)

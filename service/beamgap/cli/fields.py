@@ -1,31 +1,39 @@
-"""A flag for each field of a decode request, of the field's own type."""
+"""A flag for each field of a request, and for each option of a table, of the field's own type."""
 
 import argparse
-import base64
+import re
 from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from beamgap.cli.outcome import Json
+from pydantic.fields import FieldInfo
+
+from beamgap.cli.files import KEEP_BYTES, format_of, read_table
+from beamgap.cli.outcome import Json, Stop
+from beamgap.cli.requests import Flags
+from beamgap.client.encoding import encode_audio
+from beamgap.client.errors import ProblemError
 from beamgap.errors import InvalidJson
 from beamgap.wire.json_text import read_json
-from beamgap_schemas import DecodeRequest
+from beamgap_schemas import PromptRequest, Table
+from beamgap_schemas.formats import flag
 
-_SHORT = {"prompt": ["-p"], "beam_width": ["-k"], "max_tokens": ["-n"]}
+_TABLE_OPTIONS = ("values", "eos", "separator", "context", "blank")
+_SHORT = {"prompt": ["-p"], "beam_width": ["-k"], "beam_widths": ["-k"], "max_tokens": ["-n"]}
 
 
 def _json(text: str) -> Any:
     try:
-        return read_json(text.encode())
+        return read_json(text.encode(errors=KEEP_BYTES))
     except InvalidJson as error:
         raise argparse.ArgumentTypeError(error.detail) from None
 
 
-def _audio(file: str) -> str:
+def _audio(file: str) -> Any:
     try:
-        return base64.b64encode(Path(file).read_bytes()).decode()
-    except OSError as error:
-        raise argparse.ArgumentTypeError(f"{file}: {error.strerror}") from None
+        return encode_audio(Path(file))
+    except ProblemError as error:
+        raise argparse.ArgumentTypeError(error.problem.errors[0].detail) from None
 
 
 class _EarlyStopping(argparse.Action):
@@ -38,6 +46,93 @@ class _EarlyStopping(argparse.Action):
             if given.file:
                 parser.error("--early-stopping takes true, false or heuristic")
             given.file = word
+
+
+_OWN_OPTIONS: dict[str, Json] = {  # Where a flag is not written as the field is in JSON.
+    "prompt": {"help": "The text to continue, translate or summarise. It is not scored."},
+    "beam_widths": {"help": "The widths to try. Default: 1 2 3 5 10."},
+    "audio": {"metavar": "FILE", "type": _audio, "help": "For a speech model: a recording of at most 30 s."},
+    "observations": {"metavar": "SYMBOL", "help": "For a hidden Markov model: the symbols that were seen, in order."},
+    "required": {"help": "Words or phrases that the output must hold, in any order."},
+    "include": {
+        "metavar": "PART",
+        "help": "Which of frontiers, greedy and optimum to compute. Default: all three. "
+        "With no word after it, only the beam runs, which is much faster.",
+    },
+    "sequences": {"help": "The texts to score. For GPT-2 and its like, start each with a space."},
+    "eos": {"help": "The token or tokens that end a sequence. With no word after it, there is none."},
+    "separator": {"help": "What joins tokens in a prompt and in the output. It is not the comma of a CSV file."},
+}
+_SECOND_FLAGS: dict[str, tuple[str, Json]] = {  # For a field that takes values of two kinds.
+    "prompt": ("--prompt-ids", {"metavar": "ID", "nargs": "+", "type": int, "help": "The prompt as token ids."}),
+    "required": (
+        "--required-any",
+        {
+            "metavar": "TEXT",
+            "nargs": "+",
+            "action": "append",
+            "help": "The output must hold one of these, such as a word's forms. Repeat the flag for another word.",
+        },
+    ),
+    "early_stopping": (
+        "--no-early-stopping",
+        {"action": "store_const", "const": False, "help": "Go on until no prefix in the beam can win."},
+    ),
+}
+
+
+def add_flags(parser: argparse.ArgumentParser, schema: type[PromptRequest]) -> None:
+    request = parser.add_argument_group("the request", "Each flag replaces the same field of a request in FILE.")
+    table = parser.add_argument_group("the table's options")
+    options = {name: Table.model_fields[name] for name in _TABLE_OPTIONS}
+    for group, fields in (request, _fields(schema)), (table, options):
+        for name, field in fields.items():
+            described: Json = {"help": _in_flags(field.description or "", fields)} | _flag_options(field.annotation)
+            group.add_argument(*_SHORT.get(name, ()), flag(name), **described | _OWN_OPTIONS.get(name, {}))
+            if name in _SECOND_FLAGS:
+                group.add_argument(_SECOND_FLAGS[name][0], dest=name, **_SECOND_FLAGS[name][1])
+
+
+def read_flags(arguments: argparse.Namespace, schema: type[PromptRequest]) -> Flags:
+    fields, table_options = (
+        {name: value for name in names if (value := getattr(arguments, name)) is not None}
+        for names in (_fields(schema), _TABLE_OPTIONS)
+    )
+    if not arguments.file:
+        _check_for_file(fields | table_options)
+    if len(fields.get("observations", ())) == 1:  # One word may hold them all, for the table's separator to split.
+        [fields["observations"]] = fields["observations"]
+    if arguments.table is not None:
+        fields["table"] = _table(arguments.table)
+    return Flags(fields, table_options, arguments.template)
+
+
+def _fields(schema: type[PromptRequest]) -> dict[str, FieldInfo]:
+    return {name: field for name, field in schema.model_fields.items() if name not in ("model", "table")}
+
+
+def _table(given: str) -> Any:
+    if not given.lstrip().startswith("{"):
+        return read_table(given)
+    try:
+        return _json(given)
+    except argparse.ArgumentTypeError as error:
+        raise Stop(f"--table: {error}") from None
+
+
+def _check_for_file(given: Json) -> None:
+    """A flag that takes several words also takes a FILE that follows them."""
+    for name, value in given.items():
+        while isinstance(value, list) and value:
+            value = value[-1]
+            if isinstance(value, str) and (format_of(value) or value.endswith(".txt")) and Path(value).is_file():
+                raise Stop(f"{flag(name)} took {value} as one of its words. Put FILE before the flag.")
+
+
+def _in_flags(description: str, fields: dict[str, FieldInfo]) -> str:
+    """A field's description, with the other fields that it names spelt as flags."""
+    spelt = re.sub(r"`(\w+)`", lambda found: flag(found[1]) if found[1] in fields else found[0], description)
+    return spelt.replace("`", "").replace("%", "%%")
 
 
 def _forms(annotation: Any) -> set[Any]:
@@ -71,24 +166,3 @@ def _flag_options(annotation: Any) -> Json:
             "nargs": "+" if (list, int) in forms else None,
         }
     return {"metavar": "JSON", "type": _json}
-
-
-_FIELDS = {name: field for name, field in DecodeRequest.model_fields.items() if name != "model"}
-
-
-def add_flags(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("the request's fields", "A flag replaces the same field in FILE.")
-    for name, field in _FIELDS.items():
-        flags = [*_SHORT.get(name, ()), "--" + name.replace("_", "-")]
-        if name == "audio":
-            group.add_argument(*flags, metavar="FILE", type=_audio, help="For a speech model: at most 30 s of audio.")
-            continue
-        group.add_argument(*flags, help=(field.description or "").replace("%", "%%"), **_flag_options(field.annotation))
-        if name == "early_stopping":
-            group.add_argument("--no-early-stopping", dest=name, action="store_const", const=False, help="Its false.")
-        if name == "prompt":
-            group.add_argument("--prompt-ids", dest=name, metavar="ID", nargs="+", type=int, help="The prompt as ids.")
-
-
-def read_flags(arguments: argparse.Namespace) -> Json:
-    return {name: value for name in _FIELDS if (value := getattr(arguments, name)) is not None}

@@ -1,74 +1,80 @@
-"""From FILE and the flags to request bodies. What is wrong inside a request is for the service to say."""
+"""Opening a file, and reading one that holds a single table or request."""
 
 import io
 import json
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from enum import StrEnum, auto
 from pathlib import Path
-from typing import TextIO
 
 from beamgap.cli.outcome import Json, Stop
 from beamgap.errors import InvalidJson
 from beamgap.wire.json_text import read_json
-from beamgap_schemas import DecodeRequest
 
-_KEEP_BYTES = "surrogateescape"  # A byte that is not UTF-8 then spoils its own line and no other.
+Lines = Iterator[tuple[int, str]]
+"""Each with its number, from 1."""
+
+KEEP_BYTES = "surrogateescape"
+"""A byte that is not UTF-8 then spoils its own line and no other."""
+NOT_UTF8 = re.compile("[\udc80-\udcff]")
+SAVE_AS_UTF8 = "This holds a byte that is not UTF-8. Save the file as UTF-8."
 
 
-def open_text(name: str) -> TextIO:
-    """`-` is standard input. PowerShell and Notepad write UTF-16 or a byte-order mark, so both are read."""
+class Format(StrEnum):
+    TEXT = auto()
+    CSV = auto()
+    JSONL = auto()
+    JSON = auto()
+
+
+_SUFFIXES = {
+    ".csv": Format.CSV,
+    ".tsv": Format.CSV,
+    ".jsonl": Format.JSONL,
+    ".ndjson": Format.JSONL,
+    ".json": Format.JSON,
+}
+
+
+def format_of(name: str) -> Format | None:
+    return _SUFFIXES.get(Path(name).suffix.lower())
+
+
+def read_lines(name: str) -> Lines:
+    """`-` is standard input. The file is never closed: that would wait for a thread that reads a silent pipe."""
+    if name == "-" and sys.stdin is None:
+        raise Stop("Standard input is closed.")
     try:
         file = io.BufferedReader(io.FileIO(sys.stdin.fileno() if name == "-" else Path(name)))
     except OSError as error:
         hint = " To name a model or a built-in table, use --model." if Path(name).suffix == "" else ""
         raise Stop(f"{name}: {error.strerror}.{hint}") from None
-    return io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), _KEEP_BYTES)
+    return enumerate(io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), KEEP_BYTES), 1)
 
 
-def read_request(name: str) -> Json:
-    """The request in a file that holds one, or that holds a bare table."""
-    with open_text(name) as file:
-        data = file.read().encode(errors=_KEEP_BYTES)
+def read_table(name: str) -> Json:
+    return (csv_table if format_of(name) is Format.CSV else json_object)(name, read_lines(name))
+
+
+def csv_table(name: str, lines: Iterable[tuple[int, str]]) -> Json:
+    text = "".join(line for _, line in lines)
+    if byte := NOT_UTF8.search(text):
+        raise Stop(f"{name}, line {text.count('\n', 0, byte.start()) + 1}: {SAVE_AS_UTF8}")
+    return {"csv": text}
+
+
+def json_object(name: str, lines: Iterable[tuple[int, str]], hint: str = "") -> Json:
+    """`hint` is for a file that turns out not to be JSON."""
+    data = "".join(line for _, line in lines).encode(errors=KEEP_BYTES)
+    if not data.strip():
+        raise Stop(f"{name}: This is empty.")
     try:
         value = read_json(data)
     except InvalidJson as error:
-        hint = " If it holds one request a line, add --lines." if "trailing characters" in error.detail else ""
-        raise Stop(f"{name}: {error.detail}{hint}" if data.strip() else f"{name}: This is empty.") from None
+        if "trailing characters" in error.detail:
+            hint = "If it holds one request a line, add --lines."
+        raise Stop(f"{name}: {error.detail} {hint}".rstrip()) from None
     if not isinstance(value, dict):
         raise Stop(f"{name}: A table or a request is one JSON object. For many requests, write one a line: --lines.")
-    is_request = "table" in value or "model" in value or value.keys() <= DecodeRequest.model_fields.keys()
-    return value if is_request else {"table": value}
-
-
-def read_lines(file: TextIO) -> Iterator[tuple[int, bytes]]:
-    """Each line that is not blank, with its number."""
-    return ((number, line.rstrip().encode(errors=_KEEP_BYTES)) for number, line in enumerate(file, 1) if line.strip())
-
-
-def count_lines(file: TextIO) -> int | None:
-    """How many `read_lines` will give, unless `file` is a pipe."""
-    if not file.seekable():
-        return None
-    start = file.tell()
-    count = sum(1 for _ in read_lines(file))
-    file.seek(start)
-    return count
-
-
-def amend(line: bytes, fields: Json, model: str | None) -> bytes:
-    """`line` with `fields` replacing its own, and with `model` if it names neither a model nor a table."""
-    try:
-        request = read_json(line) if fields or model else None
-    except InvalidJson:
-        return line
-    if not isinstance(request, dict):
-        return line
-    request |= fields
-    if request.get("table") is None and request.get("model") is None:
-        request["model"] = model
-    return encode(request)
-
-
-def encode(request: Json) -> bytes:
-    # Not orjson, which would write NaN as null, and so turn a wrong value into a default.
-    return json.dumps(request, ensure_ascii=False, separators=(",", ":")).encode(errors=_KEEP_BYTES)
+    return value

@@ -1,4 +1,4 @@
-"""What a request comes back with, and the ways in which `beamgap decode` ends."""
+"""What a request comes back with, and the ways in which a command ends."""
 
 from enum import IntEnum
 from typing import Any
@@ -14,6 +14,8 @@ class Exit(IntEnum):
     """A flag or a file is wrong."""
     UNAVAILABLE = 3
     """The server or the model cannot be used at all."""
+    CLOSED_PIPE = 141
+    """What a shell reports of a program that SIGPIPE ended."""
 
 
 class Stop(Exception):

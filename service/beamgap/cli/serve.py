@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from beamgap import logs
 from beamgap.limits import Limits
 from beamgap.settings import Settings
+from beamgap_schemas.formats import flag
 lazy from beamgap.api.server import Server
 lazy from beamgap.runtime.service import Service
 lazy from beamgap.runtime.sources import BadSource
@@ -18,12 +19,15 @@ lazy from beamgap.runtime.sources import BadSource
 
 def add_command(parser: argparse.ArgumentParser) -> None:
     """pydantic-settings can make flags too, but it would split a path at its commas."""
-    parser.description = "Each flag is also a variable: --api-key is BEAMGAP_API_KEY. Lists there take commas."
+    parser.description = (
+        "Serve the API, the playground at / and the API's reference at /docs. You can also set each flag in the "
+        "environment: --api-key is BEAMGAP_API_KEY. There, put commas between the items of a list."
+    )
     groups = {False: parser.add_argument_group("settings"), True: parser.add_argument_group("limits on a request")}
     for name, field in Settings.model_fields.items():
         default = "" if field.default in (None, []) else f" Default: {field.default}."
         groups[name in Limits.model_fields].add_argument(
-            _flag(name),
+            flag(name),
             action="append" if get_origin(field.annotation) is list else "store",
             metavar={"model": "[NAME=]SOURCE"}.get(name, "N" if name.startswith("max_") else name.upper()),
             help=f"{field.description}{default}",
@@ -32,11 +36,11 @@ def add_command(parser: argparse.ArgumentParser) -> None:
 
 
 def describe_faults(error: ValidationError) -> str:
-    return "; ".join(f"{_flag(str(detail['loc'][0]))}: {detail['msg']}" for detail in error.errors())
+    return "; ".join(f"{flag(str(detail['loc'][0]))}: {detail['msg']}" for detail in error.errors())
 
 
 def run(arguments: argparse.Namespace) -> int:
-    flags = {name: flag for name in Settings.model_fields if (flag := getattr(arguments, name)) is not None}
+    flags = {name: value for name in Settings.model_fields if (value := getattr(arguments, name)) is not None}
     try:
         settings = Settings(**flags)
         logs.configure(settings.log_level)
@@ -49,7 +53,3 @@ def run(arguments: argparse.Namespace) -> int:
     logging.getLogger(__name__).info("serving on http://%s:%d", settings.host, settings.port)
     server.run()
     os._exit(0)  # A download, or a backend that hangs, must not outlast the grace time.
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")

@@ -2,14 +2,15 @@
 
 import json
 import sys
+from collections.abc import Iterable
 
 import orjson
 from rich.console import Console
+from rich.text import Text
 
 from beamgap.cli.outcome import Json
-from beamgap_schemas import Problem, report
+from beamgap.cli.requests import encode
 from beamgap_schemas.formats import inert
-from beamgap_schemas.replies import Reply
 
 
 class Screen(Console):
@@ -17,6 +18,11 @@ class Screen(Console):
 
     def __init__(self, stderr: bool = False) -> None:
         super().__init__(stderr=stderr, soft_wrap=True)
+
+    def show(self, lines: Iterable[Text]) -> None:
+        with self:  # One write.
+            for line in lines:
+                self.print(line)
 
     def show_cursor(self, show: bool = True) -> bool:
         return False  # A progress bar would hide it, and Ctrl-C would leave it hidden.
@@ -29,14 +35,9 @@ def complain(message: str) -> None:
     print(f"beamgap: {inert(message)}", file=sys.stderr)
 
 
-def write_json(answer: Json) -> None:
+def write_json(answer: Json, id: object) -> None:
     """One line. JSON may hold some control characters raw, so those are escaped too, which keeps its meaning."""
+    if id is not None:
+        answer = {"id": orjson.Fragment(encode(id))} | answer  # orjson itself writes no integer beyond 64 bits.
     sys.stdout.buffer.write(inert(orjson.dumps(answer).decode(), json.dumps).encode() + b"\n")
     sys.stdout.buffer.flush()
-
-
-def show(answer: Reply | Problem, most_pruned: int | None) -> None:
-    screen = Screen()
-    with screen:  # One write.
-        for line in report.lines(answer, screen.width if screen.is_terminal else sys.maxsize, most_pruned):
-            screen.print(line)

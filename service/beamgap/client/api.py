@@ -82,15 +82,10 @@ class Api:
     @takes(DecodeRequest)
     async def stream(self, **fields: Any) -> AsyncGenerator[StreamEvent]:
         """The same as it is computed, with a `ResultEvent` last. Closing the generator cancels the search."""
-        async with aclosing(self._transport.stream(self._encode(fields))) as events:
+        async with aclosing(self.post_stream(self._encode(fields))) as events:
             async for name, data in events:
-                if name == "error":
-                    raise ProblemError(self._read(Problem, data))
                 if name in _EVENTS:  # A newer server may send others.
                     yield self._read(_EVENTS[name], f'{{"event": "{name}", "data": {data}}}')
-                if name == "result":
-                    return
-        raise NoAnswer("The stream ended before its result.")
 
     @takes(SweepRequest)
     async def sweep(self, **fields: Any) -> SweepReply:
@@ -109,6 +104,17 @@ class Api:
     async def post(self, path: str, body: bytes) -> bytes:
         """Send JSON as it stands and return the reply's, with the same retries and exceptions."""
         return await self._transport.request(path, body)
+
+    async def post_stream(self, body: bytes) -> AsyncGenerator[tuple[str, str]]:
+        """Likewise for the stream: each event's name and JSON, with `result` last."""
+        async with aclosing(self._transport.stream(body)) as events:
+            async for name, data in events:
+                if name == "error":
+                    raise ProblemError(self._read(Problem, data))
+                yield name, data
+                if name == "result":
+                    return
+        raise NoAnswer("The stream ended before its result.")
 
     async def decode_many(
         self, requests: Iterable[Mapping[str, Any]], *, concurrency: int = CONCURRENCY, progress: bool = False

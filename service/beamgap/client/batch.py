@@ -16,22 +16,22 @@ CONCURRENCY = 32
 _AHEAD = 4  # Requests held for each that runs: enough that one slow request does not idle the rest.
 
 
-class Paced[T]:
+class Paced[R, T]:
     """Sends so many requests at a time. If the service has no room for one, it sends that again, and one fewer."""
 
-    def __init__(self, send: Callable[[bytes], Awaitable[T]], concurrency: int) -> None:
+    def __init__(self, send: Callable[[R], Awaitable[T]], concurrency: int) -> None:
         if concurrency < 1:
             raise ValueError("`concurrency` must be at least 1.")
         self._send = send
         self._concurrency = concurrency
         self._turns = asyncio.Semaphore(concurrency)
 
-    async def __call__(self, body: bytes) -> T | ProblemError:
+    async def __call__(self, request: R) -> T | ProblemError:
         while True:
             await self._turns.acquire()
             was_alone, gives_turn_back = self._concurrency == 1, True
             try:
-                return await self._send(body)
+                return await self._send(request)
             except ProblemError as error:
                 if was_alone or error.problem.code != "overloaded":
                     return error.with_traceback(None)

@@ -12,7 +12,6 @@ from pydantic_core import from_json, to_json
 
 from beamgap.client.errors import ProblemError
 from beamgap.errors import InvalidRequest, quote
-from beamgap_schemas import Problem
 
 _LONGEST_PATH = 4096
 
@@ -21,7 +20,7 @@ def encode(fields: Mapping[str, Any]) -> bytes:
     if isinstance(schema := fields.get("json_schema"), type | TypeAdapter):
         fields = {**fields, "json_schema": _json_schema(schema)}
     if (audio := fields.get("audio")) is not None:
-        fields = {**fields, "audio": _audio(audio)}
+        fields = {**fields, "audio": encode_audio(audio)}
     body = to_json(dict(fields), fallback=_as_list)
     if b"-Infinity" in body:  # As `np.log(0)` gives. JSON has no such number, and a table of logs takes null for it.
         request = from_json(body)
@@ -30,7 +29,7 @@ def encode(fields: Mapping[str, Any]) -> bytes:
     return body
 
 
-def _audio(audio: Any) -> Any:
+def encode_audio(audio: Any) -> Any:
     """A file's bytes or its path, as base64. A string that names no file, and has no point in it, is base64 already."""
     if isinstance(audio, str) and len(audio) < _LONGEST_PATH and not audio.startswith("data:"):
         audio = Path(audio) if "." in audio or os.path.isfile(audio) else audio  # noqa: PTH113
@@ -38,18 +37,14 @@ def _audio(audio: Any) -> Any:
         try:
             audio = Path(audio).expanduser().read_bytes()
         except OSError as error:
-            raise _refusal(f"{quote(os.fspath(audio))} cannot be read: {error.strerror}.") from None
+            detail = f"{quote(os.fspath(audio))} cannot be read: {error.strerror}."
+            raise ProblemError.of(InvalidRequest(["audio"], detail)) from None
     if isinstance(audio, bytes | bytearray | memoryview):
         return base64.b64encode(audio).decode()
     if not isinstance(audio, str):
-        raise _refusal(
-            f"Send a file's bytes or its path, not {type(audio).__name__}. Save samples as a WAV file first."
-        )
+        detail = f"Send a file's bytes or its path, not {type(audio).__name__}. Save samples as a WAV file first."
+        raise ProblemError.of(InvalidRequest(["audio"], detail))
     return audio
-
-
-def _refusal(detail: str) -> ProblemError:
-    return ProblemError(Problem.model_validate(InvalidRequest(["audio"], detail).document()))
 
 
 def _without_infinity(value: Any) -> Any:
