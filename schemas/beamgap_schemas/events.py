@@ -51,7 +51,7 @@ class OptimumEvent(Output):
     event: Literal["optimum"]
     """The event's name."""
     data: Optimum
-    """The best so far. `stopped` is `running`, and `lost_at` comes with the result."""
+    """The best so far. Its `stopped` is `running`, and its `lost_at` is filled in only in the `result`."""
 
 
 class ResultEvent(Output):

@@ -17,7 +17,7 @@ class ModelLimits(Output):
     max_tokens: int
     """The longest output: the least of the server's limit, the model's context and a table's depth."""
     max_nodes: int
-    """The largest budget for the optimum."""
+    """The most prefixes that the search for the optimum may extend."""
     context: int | None
     """The model's context in tokens; `null` for a table, and until a model is loaded."""
 
@@ -32,7 +32,8 @@ class ModelInfo(Output):
     kind: Literal["table", "causal", "seq2seq", "speech", "custom"]
     """A table, a decoder-only model, an encoder-decoder, a speech model, or a backend of the operator's own."""
     path: Literal["fast", "slow"] | None = None
-    """How a Hugging Face model runs; `null` for any other, and until it is loaded. The slow path has no cache."""
+    """How a Hugging Face model runs. `slow` means that each step reads every prefix again from its start. It is `null`
+    for anything else, and until the model has loaded."""
     chat: bool = False
     """Whether it takes `messages`. False until it is loaded."""
     source_languages: list[str] = Field(default_factory=list)
@@ -42,7 +43,7 @@ class ModelInfo(Output):
     description: str
     """What it is, or what it shows."""
     loaded: bool
-    """False until the first request for it has loaded it."""
+    """Whether it is in memory. If not, the first request for it has to wait."""
     defaults: Parameters
     """What a request with no other field gets. A model's own settings appear once it is loaded."""
     limits: ModelLimits

@@ -38,7 +38,7 @@ class Problem(Output):
     code: str
     """The kind of problem, for programs: `invalid_request`, `limit_exceeded`, `no_sequence` and so on."""
     errors: list[Fault]
-    """The first 20 wrong places."""
+    """What is wrong, and where in the request. It lists at most 20 places."""
     syntax: Syntax | None = None
     """With `invalid_json`: the place."""
     parameters: Parameters | None = None
@@ -46,4 +46,4 @@ class Problem(Output):
     frontiers: list[Frontier] | None = None
     """With `no_sequence`, where included: the steps up to the dead end."""
     optimum: Optimum | None = None
-    """With `no_sequence`, where included: a sequence that a wider beam could find."""
+    """With `no_sequence`, where included: the best sequence of all, which a wider beam may find."""

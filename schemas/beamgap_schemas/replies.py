@@ -13,31 +13,34 @@ class Sequence(Output):
     """A complete sequence of generated tokens."""
 
     text: str
-    """The generated text, without the end token and cut before a stop string."""
+    """The output as text, without its end token or stop string."""
     tokens: list[str]
-    """Each token as readable text, the end token included. `\\xNN` is part of a character."""
+    """Each token as readable text, the end token too. `\\xNN` is one byte of a character that spans several tokens."""
     token_ids: list[int] | None
     """The tokens' ids; `null` for a table."""
     token_logprobs: list[float | None]
-    """ln p of each token; `null` where p is 0."""
+    """The natural log of each token's probability; `null` where that is 0."""
     ranks: list[int] | None
-    """The sequence's `rank` in each frontier; `null` outside a beam's own sequences."""
+    """Its `rank` at each step of the beam. Only the beam's own `best` and `sequences` have this."""
     logprob: float | None
-    """ln p of the sequence; `null` where p is 0."""
+    """The natural log of its probability; `null` if that is 0."""
     penalty: float = 0
-    """What `repetition_penalty` added in all. Ranks and `score` go by `logprob` + `penalty`."""
+    """What `repetition_penalty` cost it in all. This is added to `logprob` for ranks and for `score`."""
     probability: float
-    """p as a double, which underflows to 0 for a long sequence."""
+    """Its probability. For a very long sequence this rounds to 0, so use `logprob`."""
     fraction: str | None
-    """p in lowest terms; `null` for a model, for `logprobs`, and past 1,000 characters."""
+    """Its exact probability, such as `3/10`. It is `null` for a model, CTC, `logprobs` and `logits`, and if it is
+    longer than 1,000 characters."""
     score: float | None
-    """`logprob` + `penalty`, under the length penalty; `null` where p is 0."""
+    """What sequences are compared by: `logprob` + `penalty`, with the length penalty applied. It is `null` if the
+    probability is 0."""
     finish_reason: Literal["eos", "stop", "length"]
-    """What ended it: an end token, a stop string or complete match, or `max_tokens`."""
+    """What ended it. `eos`: an end token. `stop`: a stop string, or a choice or pattern that is complete. `length`:
+    `max_tokens`."""
 
 
 class Candidate(Output):
-    """One live prefix, extended by one token."""
+    """A prefix that the beam had kept, with one more token."""
 
     rank: int
     """Its place among all candidates of the step, from 1."""
@@ -50,30 +53,31 @@ class Candidate(Output):
     preview: str
     """The last 80 characters of its tokens so far, an end token included."""
     token_logprob: float | None
-    """ln p of the new token; `null` where p is 0."""
+    """The natural log of the new token's probability; `null` if that is 0."""
     token_fraction: str | None
-    """p of the new token in lowest terms, where it is exact."""
+    """The new token's exact probability, such as `3/5`, where the table has one."""
     logprob: float | None
-    """Cumulative ln p; `null` where p is 0."""
+    """The natural log of the probability of all its tokens so far; `null` if that is 0."""
     penalty: float = 0
-    """What `repetition_penalty` has added so far. Ranks go by `logprob` + `penalty`."""
+    """What `repetition_penalty` has cost it so far. This is added to `logprob` for ranks."""
     fraction: str | None
-    """Cumulative p in lowest terms, where it is exact and within 1,000 characters."""
+    """The exact probability of all its tokens so far, where the table has one of at most 1,000 characters."""
     progress: int | None
-    """With `required`: how many tokens of the required words it has written. It competes only with candidates that
-    have written as many. Otherwise `null`."""
+    """With `required`: how many tokens of the required words it has written. The beam's places are shared among the
+    levels of progress. Without `required` it is `null`."""
     status: Literal["kept", "finished", "pruned"]
-    """Whether it goes on to the next step, ends here as a sequence, or is cut."""
+    """`kept`: it goes on to the next step. `finished`: it ends here, as a complete sequence. `pruned`: the beam dropped
+    it."""
 
 
 class Frontier(Output):
-    """One step of the beam."""
+    """One step of the beam: its best candidates, and what became of each."""
 
     step: int
     """The step, from 1."""
     candidate_count: int
-    """How many candidates the step had. On a model, some constraints test tokens in rank order, and the
-    unlikely ones that were never tested are counted."""
+    """How many candidates the step had. On a model, some constraints test only the likeliest tokens, so this can
+    include unlikely ones that they would have ruled out."""
     candidates: list[Candidate]
     """In rank order: all that are kept or finished, and the first `pruned_per_step` that are pruned."""
 
@@ -84,14 +88,15 @@ class LostAt(Output):
     step: int
     """The step."""
     rank: int
-    """The prefix's rank in that step."""
+    """The prefix's rank at that step."""
 
 
 class Progress(Output):
     """How far the search for the optimum has got."""
 
     nodes: int
-    """The work done: the prefixes that were expanded, and any (step, state) pairs of dynamic programming."""
+    """The work done: how many prefixes were extended. Dynamic programming on a table adds one for each state at each
+    step."""
     upper_bound: float | None
     """No sequence scores more than this. It is `null` where every sequence has probability 0."""
     proven_up_to: int
@@ -104,9 +109,10 @@ class Proof(Progress):
     sequence: Sequence | None
     """The best sequence found; `null` where none was."""
     proven: bool
-    """True only if nothing can beat `sequence`."""
+    """True if it is certain that no sequence beats `sequence`."""
     stopped: str
-    """Why the search ended: `proven`, `max_nodes`, `timeout`, `memory` or `shutdown`. Expect new values."""
+    """`proven` if `sequence` is proven. Otherwise, what ended the search: `max_nodes`, `timeout`, `memory` or
+    `shutdown`. Later releases may add values."""
 
 
 class Optimum(Proof):
@@ -117,38 +123,39 @@ class Optimum(Proof):
     proven_count: int
     """How many of `sequences`, counted from the first, are proven to be in their places."""
     matches_beam: bool | None
-    """False once a better score than the beam's is found, and true once none can exist. `null` until then,
-    and where there is no sequence at all."""
+    """Whether the beam found a sequence as good as the optimum. It is false as soon as a better one is found, and true
+    only with a proof. Otherwise it is `null`, as it is if no sequence exists."""
     gap: float | None
-    """The score of `sequence` less the beam's. Without a proof it is a lower bound."""
+    """The score of `sequence` minus that of the beam's winner. Without a proof, the true gap may be larger."""
     lost_at: LostAt | None
-    """Where the beam pruned `sequence`; `null` unless `matches_beam` is false and it was pruned."""
+    """Where the beam dropped `sequence`. It is `null` unless `matches_beam` is false, and also if `early_stopping`
+    ended the beam first."""
     ranks: list[int] = Field(default_factory=list)
-    """The `rank` of its prefix in each frontier, up to the step that pruned it. The last may be too far down to be
-    listed there."""
+    """The `rank` of its prefix at each step, up to the step that dropped it. The last may be too far down to be listed
+    in `frontiers`."""
 
 
 class SearchParameters(Output):
     """The values used, with defaults filled in."""
 
     max_tokens: int
-    """Most tokens generated."""
+    """The most tokens in an output."""
     min_tokens: int
-    """Tokens before an end token or a stop string."""
+    """The fewest tokens before an end token or a stop string."""
     length_penalty: float
-    """The exponent α."""
+    """How much longer outputs were favoured."""
     length_form: LengthForm
-    """How length divides ln p."""
+    """The formula for the length penalty."""
     early_stopping: EarlyStopping
     """The rule by which the beam ended."""
     no_repeat_ngram_size: int | None
-    """The n of n-grams that may not repeat."""
+    """The length of the runs of tokens that could not occur twice."""
     max_nodes: int
-    """The optimum's budget."""
+    """How many prefixes the search for the optimum could extend."""
     table_depth: int | None = None
     """The longest sequence that a `prefixes` or `steps` table has after the prompt; `null` for any other."""
     repetition_penalty: float = 1
-    """What multiplies ln p of a repeated token."""
+    """The factor on the log-probability of a repeated token."""
     source_language: str | None = None
     """The language of the prompt, or the one given or detected in speech; `null` where the model has none."""
     target_language: str | None = None
@@ -161,7 +168,7 @@ class Parameters(SearchParameters):
     beam_width: int
     """Prefixes kept at each step."""
     n_best: int
-    """Most sequences returned."""
+    """The most sequences returned."""
 
 
 class SweepParameters(SearchParameters):
@@ -175,7 +182,8 @@ class Notice(Output):
     """Something that the caller should know about a reply."""
 
     code: str
-    """The kind of warning, such as `missing_row` or `truncated`. The manual lists them. Expect new codes."""
+    """The kind of warning, such as `missing_row` or `truncated`. The manual lists them, and later releases may add
+    more."""
     detail: str
     """The cause, and up to 20 places."""
 
@@ -193,9 +201,9 @@ class Reply(Output):
     """What every successful call returns."""
 
     model: str | None
-    """The served id; `null` for an inline table."""
+    """The id that was sent; `null` if the request held its own table."""
     warnings: list[Notice]
-    """At most one for each code."""
+    """Anything that may make the result misleading. Each code comes at most once."""
 
     def _repr_html_(self) -> str:
         """How a notebook shows it."""
@@ -212,7 +220,7 @@ class BeamResult(Output):
     best: Sequence
     """The finished sequence with the best score."""
     sequences: list[Sequence]
-    """Up to `n_best` finished sequences, best first."""
+    """Up to `n_best` finished sequences, best first. On a model, no text comes twice."""
 
 
 class DecodeReply(Reply, BeamResult):
@@ -223,7 +231,7 @@ class DecodeReply(Reply, BeamResult):
     parameters: Parameters
     """The values used."""
     greedy: Sequence | None
-    """What width 1 gives; `null` if not included, or where it meets a dead end."""
+    """What a beam of width 1 finds. It is `null` if it was not included, or if it could complete no sequence."""
     frontiers: list[Frontier] | None
     """One for each step of the beam; `null` if not included."""
     optimum: Optimum | None
@@ -238,12 +246,12 @@ class Width(Output):
     beam_width: int
     """Its width."""
     best: Sequence | None
-    """Its winner; `null` where it completed nothing."""
+    """Its winner; `null` if it could complete no sequence."""
     matches_optimum: bool | None
-    """False once a better score is found, and true once none can exist. `null` until then, and where there
-    is no sequence at all."""
+    """Whether this winner is as good as the optimum. It is false as soon as a better sequence is found, and true only
+    with a proof. Otherwise it is `null`, as it is if no sequence exists."""
     gap: float | None
-    """The optimum's score less this winner's. Without a proof, the true gap may be larger."""
+    """The optimum's score minus this winner's. Without a proof, the true gap may be larger."""
 
 
 class SweepReply(Reply):
@@ -261,7 +269,8 @@ class ScoredSequence(Sequence):
     """One of the caller's own sequences."""
 
     share: float | None
-    """Its probability divided by that of all the sequences sent. It is `null` if that is 0."""
+    """Its probability divided by the sum over all the sequences sent, so the shares add up to 1. It is `null` if that
+    sum is 0."""
 
 
 class ScoreReply(Reply):
@@ -270,4 +279,5 @@ class ScoreReply(Reply):
     sequences: list[ScoredSequence]
     """In the order given."""
     total_logprob: float | None
-    """ln of their summed probability. A very low one means that the model expected none of them."""
+    """The natural log of the sum of their probabilities; `null` if it is 0. A very low value means that the model
+    expected none of them."""

@@ -23,35 +23,40 @@ ListedRows = Annotated[list[list[Value]], Field(fail_fast=True)]
 
 
 class Table(Input):
-    """Next-token probabilities in exactly one shape: `prefixes`, `transitions`, `matrix`, `steps` or `csv`."""
+    """The probability of each next token. Give exactly one of `prefixes`, `transitions`, `matrix`, `steps` and
+    `csv`."""
 
     prefixes: KeyedRows | None = None
-    """Rows keyed by the whole sequence so far. `""` is the start row."""
+    """A row for each sequence so far, as in `{"": {"A": 0.6, "B": 0.4}, "A": {"x": 1}, "B": {"y": 1}}`. The row `""`
+    gives the first token."""
     transitions: KeyedRows | None = None
-    """Rows keyed by the last token or tokens; the longest key that matches wins. `""` is the start row."""
+    """A row for each last token, as in `{"": {"sun": 1}, "sun": {"sun": 0.8, "rain": 0.2}}`. The row `""` gives the
+    first token. A key may be several tokens, and the longest key that matches is used."""
     vocabulary: Strings | None = None
-    """The tokens that the columns of `start`, `matrix` and `steps` stand for."""
+    """The names of the columns of `start`, `matrix` and `steps`."""
     start: list[Value] | None = None
-    """The start row of a `matrix`. It may be left out where a `prompt` leads to a row."""
+    """The probabilities of the first token, for a `matrix`. Without it, a request needs a `prompt` that says where to
+    start."""
     matrix: ListedRows | None = None
-    """Row i follows `vocabulary[i]`."""
+    """A square matrix. Row i gives the probabilities of the token that follows `vocabulary[i]`."""
     steps: ListedRows | None = None
-    """Row t is the distribution at step t + 1."""
+    """One row for each position in the output, whichever tokens came before."""
     csv: str | None = None
     """The text of a CSV file, or cells pasted from a spreadsheet: a matrix, or a list of from, to and value."""
     emissions: KeyedRows | None = None
-    """Makes the table a hidden Markov model, whose states are its tokens: for each state, the value of each symbol
-    that it can emit. A request then sends `observations`."""
+    """Makes the table a hidden Markov model, whose tokens are its states. It gives the probability of each symbol in
+    each state, as in `{"rain": {"umbrella": 0.7, "none": 0.3}}`. A request then sends `observations`."""
     blank: str | None = None
-    """Makes `steps` the output of a CTC model, and names its blank in `vocabulary`. The search is then over
-    labellings: repeats merge, and blanks drop out."""
+    """Marks `steps` as the output of a CTC model, and names the blank in `vocabulary`. Repeats then merge, blanks drop
+    out, and all the paths that give one text are added up."""
     eos: str | Strings | None = None
-    """The end token, or a list of them. `[]` says that there is none."""
+    """The token that ends a sequence, or a list of such tokens. `[]` says that there is none."""
     separator: str | None = None
-    """Joins tokens in keys, `prompt` and `text`. Default `" "`. With `""` each token is one character."""
+    """What stands between tokens in keys, `prompt` and `text`. With `""`, each token is one character, unless there is
+    a `blank`. Default: a space; `""` with `blank`; and `" > "` for a `csv` whose states have spaces in their names."""
     context: str | None = None
-    """The text that the start row follows. A `prompt` may begin with it."""
+    """Text that comes before the table's first token, such as "The cat sat on the". A `prompt` may begin with it."""
     values: Literal["probabilities", "counts", "weights", "logprobs", "logits"] | None = None
-    """`probabilities` (the default): a row sums to at most 1.02. `counts`: rows are normalised exactly.
-    `weights`: each in [0, 1], any sum. `logprobs`: natural logs, added as doubles. `logits`: any finite
-    numbers, with a softmax over each row."""
+    """What the numbers are. `probabilities`, the default: a row sums to at most 1.02. `counts`: each row is divided by
+    its sum. `weights`: each is from 0 to 1, and a row may have any sum. `logprobs`: natural logs. `logits`: any finite
+    numbers, put through a softmax row by row. A `csv` whose rows all sum to more than 1.02 is read as `counts`."""

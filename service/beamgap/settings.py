@@ -26,30 +26,32 @@ class Settings(BaseSettings, Limits):
     port: Annotated[int, Field(ge=0, le=65535)] = 8000
     """The port to listen on."""
     model: list[str] = []
-    """[NAME=]SOURCE: a Hugging Face id or id@revision, a model folder, a .json table or package.module:factory."""
+    """[NAME=]SOURCE: a Hugging Face id or id@revision, a model folder, a table in a .json, .csv or .tsv file, or
+    package.module:factory."""
     device: str = "cpu"
-    """The torch device of models, such as cuda."""
+    """The torch device that models run on, such as cuda."""
     precision: Precision = "float32"
-    """float16 and int8 round a model's weights: faster, but scores drift past 1e-3. int8 needs an x86 CPU."""
+    """float16 and int8 round a model's weights: it runs faster, and its scores change a little. int8 needs an x86 CPU
+    with AVX2."""
     threads: PositiveInt | None = None
-    """Threads for a model's arithmetic. Default: the CPUs that this process may use."""
+    """How many threads a model computes with. Default: one for each core that this process may use."""
     api_key: str | None = Field(default=None, min_length=1, repr=False)
-    """Require `Authorization: Bearer KEY` on /v1."""
+    """If set, each call to /v1 must send it, as `Authorization: Bearer KEY`."""
     cors_origin: list[str] = []
-    """A site whose pages may call, such as https://app.example.com, or * for all."""
+    """A site whose pages may call this server, such as https://app.example.com, or * for all."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
-    """At info, one line is written for each request."""
+    """How much to log. At info, each request writes one line."""
 
     max_running: PositiveInt = 32
-    """Requests searched at once."""
+    """The most requests that are searched at once."""
     max_waiting: NonNegativeInt = 64
-    """Requests that may wait for their turn."""
+    """The most requests that wait for their turn. Any more get a 503."""
     memory_mb: PositiveInt | None = None
-    """MiB that all requests together may use. Default: half of the memory that the models leave."""
+    """The MiB that all requests together may use. Default: half of what is left once the models have loaded."""
     drain: NonNegativeFloat = 1
-    """Seconds for which requests are still taken after SIGTERM, while /ready fails."""
+    """After SIGTERM, keep taking requests for this many seconds, while /ready already fails."""
     grace: PositiveFloat = 20
-    """Seconds from SIGTERM to exit, at most."""
+    """After SIGTERM, exit within this many seconds."""
 
     @field_validator("model", "cors_origin", mode="before")
     @classmethod

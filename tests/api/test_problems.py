@@ -72,6 +72,8 @@ def test_invalid_requests(server, body, pointer, words):
         ("decode", TRAP | {"timeout": 61}, "the limit is 60"),
         ("decode", TRAP | {"stop": ["a"] * 17}, "the limit is 16"),
         ("decode", TRAP | {"banned": ["a"] * 1001}, "the limit is 1,000"),
+        ("decode", TRAP | {"required": ["A"] * 9}, "9, and the limit is 8"),
+        ("decode", TRAP | {"required": [["A"] * 65]}, "65, and the limit is 64"),
         ("decode", TRAP | {"choices": ["a"] * 10_001}, "the limit is 10,000"),
         ("decode", {"model": "openai-community/gpt2", "prompt": "word " * 2_400_000}, "12,000,000, and the limit"),
         ("decode", {"model": "openai-community/gpt2", "beam_width": 129}, "the limit is 128"),
@@ -163,6 +165,42 @@ def test_unknown_things(server):
     wrong = server.http.get("/v1/decode")
     problem(wrong, 405, "method_not_allowed")
     assert wrong.headers["allow"] == "POST"
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "words"),
+    [
+        ("decode", {"bad_words_ids": [[5]]}, "Use `banned`, which takes words as text."),
+        ("decode", {"response_format": {"type": "json_object"}}, "Use `json_schema`, which takes the schema itself"),
+        ("decode", {"num_hypotheses": 2}, "Rename it to `n_best`"),
+        ("decode", {"temperature": 0}, "never samples"),
+        ("decode", {"encoder_repetition_penalty": 1.2}, "No field does what it does"),
+        ("decode", {"early_stopping": "never"}, 'For "never", send false.'),
+        ("decode", {"prompt": ["A", "B"]}, "A request holds one prompt"),
+        ("decode", {"prompt": [[1], [2]]}, "A request holds one prompt"),
+        ("decode", {"stream": True}, "/v1/decode/stream"),
+        ("sweep", {"beam_size": 2}, "Rename it to `beam_widths`"),
+        ("score", {"sequences": ["A"], "bad_words_ids": [[5]]}, "The fields are table, model"),
+        ("decode", {"table": {"temperature": 1}}, "The fields are prefixes"),
+    ],
+)
+def test_another_decoders_field_leads_to_ours(server, path, body, words):
+    assert words in problem(server.post(f"/v1/{path}", **TRAP, **body), 422, "invalid_request").detail
+
+
+@pytest.mark.parametrize(
+    ("path", "field"),
+    [
+        ("/v1/chat/completions", "`messages`"),
+        ("/chat/completions", "`messages`"),
+        ("/v1/completions/", "`prompt`"),
+        ("/v1/audio/translations", "`target_language`"),
+    ],
+)
+def test_another_servers_route_leads_to_ours(server, path, field):
+    detail = problem(server.post(path, **TRAP), 404, "not_found").detail
+    assert field in detail
+    assert "POST /v1/decode" in detail
 
 
 def test_a_beam_that_dies_still_shows_its_frontiers_and_the_optimum(server):

@@ -3,23 +3,10 @@
 import json
 import re
 
-import jsonschema
 import pytest
 
-from beamgap.api.examples import EXAMPLES
-from tests.support.server import ROOT, wait_until
-
-SPEC = json.loads((ROOT / "openapi.json").read_text())
-POSTS = {path: item["post"] for path, item in SPEC["paths"].items() if "post" in item}
-
-
-def conforms(value, schema):
-    jsonschema.validate(value, schema | {"components": SPEC["components"]})
-
-
-def events_of(response):
-    assert response.headers["content-type"].startswith("text/event-stream")
-    return [(name, json.loads(data)) for name, data in re.findall(r"event: (\w+)\ndata: (.*)\n\n", response.text)]
+from tests.api.helpers import SPEC, conforms, events_of
+from tests.support.server import wait_until
 
 
 def test_the_committed_document_is_the_served_one(server):
@@ -36,38 +23,35 @@ def test_every_field_is_described():
     assert [(name, key) for name, key, field in fields if not field.get("description")] == []
 
 
-@pytest.mark.parametrize("path", POSTS)
-def test_every_example_works_as_it_stands(server, path):
-    [(media, reply)] = POSTS[path]["responses"]["200"]["content"].items()
-    examples = POSTS[path]["requestBody"]["content"]["application/json"]["examples"]
-    assert len(examples) >= min(map(len, EXAMPLES.values()))
-    for example in examples.values():
-        response = server.post(path, **example["value"]).raise_for_status()
-        if media == "application/json":
-            conforms(response.json(), reply["schema"])
-            assert response.json()["warnings"] == []
-        else:
-            for name, data in events_of(response):
-                conforms({"event": name, "data": data}, reply["schema"])
-            assert name == "result"
-
-
 def test_the_docs_load_nothing_from_elsewhere(server):
     links = re.findall(r'(?:src|href)="([^"]+)"', server.http.get("/docs").text)
     assert len(links) == 3
     assert all("//" not in link and server.http.get(f"/{link}").is_success for link in links)
 
 
-def test_a_stream_has_each_frontier_then_the_beam_then_better_optimums_then_the_reply(server):
+def test_a_stream_has_each_frontier_then_the_beam_and_greedy_then_better_optimums_then_the_reply(server):
     body = {"model": "greedy-trap", "beam_width": 1}
     reply = server.ok(**body)
     *early, (name, optimum), result = events_of(server.post("/v1/decode/stream", **body))
     assert early == [
         *(("frontier", step) for step in reply["frontiers"]),
         ("beam", {key: reply[key] for key in ("best", "sequences")}),
+        ("greedy", reply["greedy"]),
     ]
     assert (name, optimum["sequence"]["text"], optimum["proven"]) == ("optimum", "BA", False)
     assert result == ("result", reply)
+
+
+def test_a_long_proof_streams_its_progress(server):
+    body = {"model": "openai-community/gpt2", "prompt": "In the morning we", "max_tokens": 8, "include": ["optimum"]}
+    events = events_of(server.post("/v1/decode/stream", **body))
+    for name, data in events:
+        conforms({"event": name, "data": data}, "Event")
+    assert "greedy" not in dict(events)
+    reports = [*(data for name, data in events if name == "progress"), events[-1][1]["optimum"]]
+    nodes, bounds = ([report[key] for report in reports] for key in ("nodes", "upper_bound"))
+    assert len(reports) > 1
+    assert (nodes, bounds) == (sorted(nodes), sorted(bounds, reverse=True))
 
 
 def test_a_stream_fails_as_a_problem_early_and_as_an_event_late(server):
@@ -79,14 +63,15 @@ def test_a_stream_fails_as_a_problem_early_and_as_an_event_late(server):
 def test_a_token_cannot_break_an_events_line(server):
     token = "a\n\nevent:\u2028b\x85"
     response = server.post("/v1/decode/stream", table={"prefixes": {"": {token: 1}}})
-    assert len(response.text.splitlines()) == 9
+    assert [name for name, _ in events_of(response)] == ["frontier", "beam", "greedy", "result"]
+    assert len(response.text.splitlines()) == 4 * 3
     assert events_of(response)[-1][1]["best"]["text"] == token
 
 
 def test_models(server):
     server.ok(model="openai-community/gpt2", max_tokens=1)
     listing = server.http.get("/v1/models").json()
-    conforms(listing, {"$ref": "#/components/schemas/ModelList"})
+    conforms(listing, "ModelList")
     kinds = {entry["id"]: entry["kind"] for entry in listing["data"]}
     assert (kinds["cat-sat"], kinds["openai-community/gpt2"], kinds["google-t5/t5-small"]) == (
         "table",

@@ -47,8 +47,8 @@ def create_app(service: Service) -> FastAPI:
     for suffix, media_type in _MEDIA_TYPES.items():
         mimetypes.add_type(media_type, suffix)
     # Links are relative, so the pages work under a proxy's path too.
-    spec = cache(lambda: openapi.document(router))
-    app.add_route("/openapi.json", lambda _: json_response(spec()))
+    spec = cache(lambda chat_model: openapi.document(router, service.catalog.served, chat_model))
+    app.add_route("/openapi.json", lambda _: json_response(spec(_chat_model(service))))
     app.add_route("/docs", _docs)
     app.add_route("/", lambda _: FileResponse(_PLAYGROUND / "index.html", headers=_OWN_ORIGIN_ONLY))
     app.mount("/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
@@ -68,6 +68,11 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     for task in tasks:
         task.cancel()
     service.close()
+
+
+def _chat_model(service: Service) -> str | None:
+    """The first that takes `messages`. That is known only once it has loaded."""
+    return next((entry["id"] for entry in service.list_models()["data"] if entry["chat"]), None)
 
 
 def _docs(request: Request) -> Response:

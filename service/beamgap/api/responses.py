@@ -16,6 +16,14 @@ from beamgap.wire.rendering import Json
 
 JSON, PROBLEM = "application/json", "application/problem+json"
 CHUNK_BYTES = 2**18
+_ELSEWHERE = {  # Other servers' routes, without their /v1, and what to send here instead.
+    "/chat/completions": "Send `model` and `messages` to POST /v1/decode",
+    "/completions": "Send `model` and `prompt` to POST /v1/decode",
+    "/generate": "Send `model` and `prompt` to POST /v1/decode",
+    "/responses": "Send `model`, and `prompt` or `messages`, to POST /v1/decode",
+    "/audio/transcriptions": "Send `model`, and `audio` in base64, as JSON to POST /v1/decode",
+    "/audio/translations": 'Send `model`, `audio` in base64 and `target_language` "en" as JSON to POST /v1/decode',
+}
 
 
 def json_response(content: Json) -> Response:
@@ -29,7 +37,7 @@ def add_headers(scope: Scope, *headers: tuple[bytes, bytes]) -> None:
 
 def note_problem(scope: Scope, error: Exception) -> BeamgapError:
     """The problem to send for an error. Its code goes into the request's line in the log."""
-    problem = _from_router(error) if isinstance(error, HTTPException) else as_problem(error)
+    problem = _from_router(error, scope["path"]) if isinstance(error, HTTPException) else as_problem(error)
     scope["state"]["code"] = problem.code
     return problem
 
@@ -43,7 +51,9 @@ async def handle_error(request: Request, error: Exception) -> Response:
     return problem_response(request.scope, error)
 
 
-def _from_router(error: HTTPException) -> BeamgapError:
+def _from_router(error: HTTPException, path: str) -> BeamgapError:
+    if instead := _ELSEWHERE.get(path.removeprefix("/v1").rstrip("/")):
+        return NotFound(f"beamgap has an API of its own. {instead}, and read `best.text`. /docs has examples.")
     if error.status_code != 405:
         return NotFound("There is no such route. They are listed at /docs.")
     problem = MethodNotAllowed("This route does not take that method. The `Allow` header says what it takes.")

@@ -39,15 +39,20 @@ router = APIRouter(route_class=_Route, generate_unique_id_function=lambda route:
 
 @router.post("/v1/decode", **documented("Decoding", DecodeReply, DecodeRequest))
 async def decode(request: Request) -> Response:
-    """The winning sequence, every step's frontier, and the exhaustive optimum."""
+    """Run a beam search. The reply has its winner, each step's candidates, and the best sequence of all.
+
+    On a model, the search for that best sequence takes most of the time. Send `"include": []` to skip it.
+    """
     return await _answer(request, DECODE)
 
 
 @router.post("/v1/decode/stream", **documented("Decoding", None, DecodeRequest))
 async def stream(request: Request) -> Response:
-    """The same as server-sent events: each `frontier`, `greedy`, the `beam`, each better `optimum`, then the `result`.
+    """The same search, sent as server-sent events while it runs.
 
-    A long proof also sends its `progress`. A bad request is an ordinary problem. A later failure is an `error` event.
+    Each step sends a `frontier`. `beam` and `greedy` come when those searches end. The search for the optimum sends
+    `optimum` for each better sequence, and `progress` a few times a second. The last event is `result`, or `error` if
+    the search failed. A request that is refused gets an ordinary problem, and no stream.
     """
     call = await _start(request, DECODE, streams=True)
     events = server_sent_events(call, request.scope)
@@ -56,13 +61,13 @@ async def stream(request: Request) -> Response:
 
 @router.post("/v1/sweep", **documented("Decoding", SweepReply, SweepRequest))
 async def sweep(request: Request) -> Response:
-    """One input at several beam widths, against one optimum."""
+    """Run one input at several beam widths, to see which of them find the optimum."""
     return await _answer(request, SWEEP)
 
 
 @router.post("/v1/score", **documented("Decoding", ScoreReply, ScoreRequest))
 async def score(request: Request) -> Response:
-    """The probability of sequences that you supply."""
+    """Get the probability of sequences that you supply, and how it is shared among them."""
     return await _answer(request, SCORE)
 
 
@@ -73,9 +78,7 @@ async def list_models(request: Request) -> Response:
 
 
 @router.get("/v1/models/{id:path}", **documented("Models", ModelInfo))
-async def get_model(
-    request: Request, id: Annotated[str, Path(description="May hold a slash.", examples=["cat-sat"])]
-) -> Response:
+async def get_model(request: Request, id: Annotated[str, Path(description="It may hold a slash.")]) -> Response:
     """One table or model. A built-in table comes with its definition."""
     return json_response(_service(request).get_model(id))
 
@@ -88,7 +91,7 @@ async def health(request: Request) -> Response:
 
 @router.get("/ready", **documented("Operations", Status))
 async def ready(request: Request) -> Response:
-    """Whether to send requests here: 503 until the named models have loaded, while one hangs, and from SIGTERM on."""
+    """Whether to send requests here. It is a 503 while a `--model` is loading or hangs, and during shutdown."""
     _service(request).check_ready()
     return json_response({"status": "ok"})
 
