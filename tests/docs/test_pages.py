@@ -3,17 +3,20 @@
 import json
 import re
 import subprocess
+import sys
 
 import pytest
 
 from beamgap.client import Client
 from beamgap.notices import Code
 from beamgap.settings import Settings
+from beamgap_schemas import DecodeRequest
 from tests.support.local import decode
 from tests.support.server import ROOT, serving
 from tests.support.speech import as_file, spoken
 
-PAGES = {file.name: file.read_text() for file in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
+AT_ROOT = "README.md", "CHANGELOG.md"
+PAGES = {file.name: file.read_text() for file in [*map(ROOT.joinpath, AT_ROOT), *(ROOT / "docs").glob("*.md")]}
 
 
 def blocks(page, language):
@@ -33,9 +36,23 @@ def test_the_speech_examples(server, capsys, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "page", ["tables.md", "models.md", "translation.md", "search.md", "constraints.md", "errors.md", "meaning.md"]
+    "page",
+    [
+        "tables.md",
+        "csv.md",
+        "hmm.md",
+        "ctc.md",
+        "models.md",
+        "translation.md",
+        "search.md",
+        "constraints.md",
+        "errors.md",
+        "meaning.md",
+        "migrating.md",
+    ],
 )
-def test_examples(page, server, capsys):
+def test_examples(page, server, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # An example may write a file.
     check_examples(page, server, capsys)
 
 
@@ -63,6 +80,30 @@ def test_the_readmes_request(server):
     assert part(json.loads(reply.stdout), shown) == shown
 
 
+def test_the_readmes_library_example():
+    [code], [printed] = blocks("README.md", "python"), blocks("README.md", "text")
+    assert len(code.splitlines()) <= 5
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == printed
+
+
+def test_each_field_of_another_decoder_gets_a_problem_that_names_what_the_page_does(server):
+    rows = re.findall(r"^\| (`.*?) \| `(.*?)`", PAGES["migrating.md"], re.MULTILINE)
+    ours = {name: field for theirs, field in rows for name in re.findall(r"`(\w+)`", theirs)}
+    assert len(ours) > 40
+    for name, field in ours.items():
+        if name == field:
+            assert name in DecodeRequest.model_fields
+        else:
+            advice = server.post(model="cat-sat", **{name: 1}).json()["detail"].partition(". ")[2]
+            assert field in advice and "The fields are" not in advice, name
+
+
+def test_the_tour_names_files_that_exist():
+    names = re.findall(r"`([\w/]+\.py)`", PAGES["request.md"])
+    assert len(names) > 30
+    assert [name for name in names if not any((ROOT / "service").rglob(name))] == []
+
+
 def test_every_setting_is_listed_with_its_default():
     listed = dict(re.findall(r"^\| `--([\w-]+)` \| ?([^|]*?) \|", PAGES["operations.md"], re.MULTILINE))
     defaults = {name.replace("_", "-"): str(field.default or "") for name, field in Settings.model_fields.items()}
@@ -72,7 +113,7 @@ def test_every_setting_is_listed_with_its_default():
 def test_links_lead_somewhere():
     for page, text in PAGES.items():
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
-            file = (ROOT if page == "README.md" else ROOT / "docs") / (target or page)
+            file = (ROOT if page in AT_ROOT else ROOT / "docs") / (target or page)
             assert file.exists(), (page, target)
             if anchor:
                 titles = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
