@@ -60,7 +60,6 @@ def test_probabilities_below_a_doubles_range_and_zero():
 def test_every_field_has_a_flag(tmp_path):
     request = {
         "table": {"steps": []},
-        "model": "m",
         "prompt": "007",
         "messages": [{"role": "user", "content": "hi"}],
         "length_penalty": -0.5,
@@ -85,7 +84,7 @@ def test_every_field_has_a_flag(tmp_path):
     request |= {"required": ["a b", ["c", "d"], "e"], "observations": ["x", "y"]}
     (tmp_path / "clip").write_bytes(b"RIFF")
     flags, request["audio"] = [*flags, "--audio", tmp_path / "clip"], "UklGRg=="
-    assert request.keys() == DecodeRequest.model_fields.keys()
+    assert request.keys() | {"model"} == DecodeRequest.model_fields.keys()
     with scripted((200, {"Content-Type": "application/json"}, b"{}")) as (url, received):
         decode("--json", "--url", url, *flags)
         decode("--json", "--url", url, "-m", "m", "--prompt-ids", 1, 2)

@@ -53,6 +53,8 @@ def test_encodings_and_line_ends(source, encoding, newline):
         ',id,prompt,reference\n0,a,café,x\n1,b,"Tea, ""please""",y z\n',
         'id,prompt,reference,,\n,,,,\na,café,x,,\n\nb,"Tea, ""please""",y z,,\n,,,,\n',
         "Prompts for March,,\n,,\n" + CLEAN,
+        "Exported by:,Ana\nRows:,2\n\n" + CLEAN,
+        "Key,Texts,\n" + CLEAN,
         'id,prompt,reference\na,café,x\nid,prompt,reference\nb,"Tea, ""please""",y z\n',
     ],
 )
@@ -131,6 +133,9 @@ def test_without_a_model_a_csv_file_is_the_table(source):
         ("in.txt", "{a}\n", True, "If these are prompts, add --format text"),
         ("in.txt", "Hello.\n", False, "For a file of prompts, give a --model"),
         ("in.txt", "\n", True, "This is empty"),
+        ("in.csv", "", True, "This is empty"),
+        ("table.csv", "\n\n", False, "This is empty"),
+        ("in.csv", "PK\3\4\24\0", True, "Save a spreadsheet as CSV"),
         ("in.xlsx", "PK\3\4\24\0", True, "Save a spreadsheet as CSV"),
     ],
 )

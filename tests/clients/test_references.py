@@ -10,6 +10,15 @@ from beamgap.client.blocking import wait
 
 TRAP, SHORT = {"model": "greedy-trap"}, {"model": "short-bias"}
 EVEN = {"table": {"prefixes": {"": {"a": 0.5, "b": 0.5}}}}
+ACCENTS = {"table": {"prefixes": {"": {"thé": 0.6, "café": 0.4}}}}
+HMM = {
+    "table": {
+        "transitions": {"": {"a": 0.6, "b": 0.4}, "a": {"a": 1}, "b": {"b": 1}},
+        "emissions": {"a": {"x": 0.9, "y": 0.1}, "b": {"x": 0.5, "y": 0.5}},
+    },
+    "observations": "x y",
+}
+CTC = {"table": {"vocabulary": ["a", "-"], "blank": "-", "steps": [[0.4, 0.6]] * 2}}
 
 
 @pytest.fixture(scope="module")
@@ -33,6 +42,11 @@ def ask(study, service, request, reference):
         (TRAP | {"beam_width": 1}, "BB", "both_errors"),
         (TRAP | {"beam_width": 1}, "AB", "both_errors"),
         (EVEN, "b", "tie"),
+        (ACCENTS, "the\u0301", "correct"),  # As a Mac may save it.
+        (ACCENTS, "cafe\u0301", "model_error"),
+        (HMM | {"beam_width": 1}, "b b", "search_error"),
+        (CTC, "a", "correct"),
+        (CTC, "", "model_error"),
         (TRAP, "B", "unreachable"),
         (TRAP, "BAA", "unreachable"),
         (TRAP | {"banned": ["BA"]}, "BA", "unreachable"),

@@ -46,7 +46,7 @@ def test_a_place_that_is_not_proven_is_not_called_the_optimums(decoder):
 
 
 def test_an_unproven_optimum_says_how_far_it_is_proven(decoder):
-    reply = decoder.decode(max_tokens=30, beam_width=1, max_nodes=20)
+    reply = decoder.decode(max_tokens=30, beam_width=1, max_nodes=100)
     assert 1 < reply.optimum.proven_up_to < 30
     assert as_text(reply).endswith(f"No sequence of up to {reply.optimum.proven_up_to} tokens beats the best found.")
 

@@ -125,6 +125,14 @@ def test_score_takes_each_reference_or_checks_it_against_the_sequences(file, tmp
     assert shares[:4] == [("2", "a", 0.6), ("2", "b", 0.4), ("3", "a", 1), ("3", "b", 0)]
 
 
+def test_a_reference_that_is_none_of_the_sequences_is_not_counted_as_a_loss(file):
+    done = score(file("in.csv", "prompt,reference\nhard,a\nhard,A\n"), *TABLE, "--sequences", "a", "b")
+    assert done.stderr.splitlines() == [
+        "beamgap: line 3: /reference: 'A' is none of the sequences, so it cannot be the best of them.",
+        "2 requests, 1 failed. The reference had the best score in 1 of 1.",
+    ]
+
+
 def test_an_audio_column_holds_paths_and_a_missing_one_costs_only_itself(file, server):
     file("clip.wav", "RIFF")
     reply = 200, {"Content-Type": "application/json"}, server.post(model="cat-sat").content
@@ -156,7 +164,8 @@ def test_ctrl_c_keeps_the_rows_so_far_and_sums_them_up(tmp_path):
         wait_until(lambda: out.exists() and sheet(out))
         run.send_signal(signal.SIGINT)
         shown, complaints = run.communicate(timeout=30)
-    assert (run.returncode, complaints) == (-signal.SIGINT, "beamgap: Interrupted. The results so far are kept.\n")
+    assert run.returncode == -signal.SIGINT
+    assert complaints.endswith("beamgap: loaded slow\nbeamgap: Interrupted. The results so far are kept.\n")
     assert "1 1 0 0 0.278 2.0" in words(shown)
     assert [row["text"] for row in sheet(out)] == ["AA"]
 
@@ -187,6 +196,7 @@ def test_a_closed_stream(redirect, status, complaint):
         ("sweep", ["--api-key", "k"], "Give its --url too"),
         ("sweep", ["--n-best", "2"], "unrecognized arguments"),
         ("decode", ["-m", "greedy-trap"], "Give one --model"),
+        ("decode", TABLE, "not both"),
         ("decode", ["--values", "counts"], "--values is for a table that you send"),
         ("score", [], "nothing to score"),
     ],
@@ -196,6 +206,16 @@ def test_a_flag_that_cannot_be_honoured_is_refused(file, command, flags, cause):
     done = beamgap(command, path, "-m", "cat-sat", *(path if flag == "FILE" else flag for flag in flags))
     assert (done.returncode, done.stdout, path.read_text()) == (2, "", "prompt\nmat\n")
     assert cause in done.stderr
+
+
+@pytest.mark.parametrize("flags", [["-", "-m", "cat-sat"], ["-m", "mine=in.csv"]])
+def test_out_spares_a_file_that_is_read_under_another_name(file, flags):
+    path = file("in.csv", "prompt\nmat\n")
+    with path.open() as stdin:
+        command = [*BEAMGAP, "decode", *flags, "--out", "in.csv"]
+        done = subprocess.run(command, stdin=stdin, capture_output=True, text=True, cwd=path.parent, env=ENV)
+    assert (done.returncode, path.read_text()) == (2, "prompt\nmat\n")
+    assert "would overwrite" in done.stderr
 
 
 def test_a_file_is_not_taken_for_a_word(file):

@@ -59,9 +59,26 @@ _OWN_OPTIONS: dict[str, Json] = {  # Where a flag is not written as the field is
         "help": "Which of frontiers, greedy and optimum to compute. Default: all three. "
         "With no word after it, only the beam runs, which is much faster.",
     },
+    "timeout": {
+        "metavar": "SECONDS",
+        "help": "The time that each input may take. If it runs out during a proof, you get the best sequence found so "
+        "far. If it runs out sooner, the input fails. Default: 60, or with --url the server's limit.",
+    },
+    "max_tokens": {"help": "The most tokens to generate, counting an end token. The default depends on the model."},
+    "early_stopping": {
+        "help": "End the beam as soon as it has finished as many sequences as it is wide. With heuristic, also wait "
+        "until no unfinished prefix scores above the worst of them. The default depends on the model."
+    },
+    "stop": {"help": "End the output as soon as it holds one of these texts, and leave that text out."},
+    "choices": {"help": "The output must be exactly one of these texts."},
+    "regex": {"help": "A regular expression that the whole output must match. For models and CTC only."},
+    "json_schema": {"help": "The output will be one line of JSON that fits this schema. For models and CTC only."},
+    "pruned_per_step": {"help": "How many dropped candidates to show at each step. Default: 3, or 10 with --json."},
     "sequences": {"help": "The texts to score. For GPT-2 and its like, start each with a space."},
     "eos": {"help": "The token or tokens that end a sequence. With no word after it, there is none."},
     "separator": {"help": "What joins tokens in a prompt and in the output. It is not the comma of a CSV file."},
+    "values": {"metavar": "KIND"},
+    "blank": {"help": "The table is the output of a CTC model, and this token is its blank."},
 }
 _SECOND_FLAGS: dict[str, tuple[str, Json]] = {  # For a field that takes values of two kinds.
     "prompt": ("--prompt-ids", {"metavar": "ID", "nargs": "+", "type": int, "help": "The prompt as token ids."}),

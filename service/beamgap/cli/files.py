@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from enum import StrEnum, auto
+from itertools import tee
 from pathlib import Path
 
 from beamgap.cli.outcome import Json, Stop
@@ -19,6 +20,7 @@ KEEP_BYTES = "surrogateescape"
 """A byte that is not UTF-8 then spoils its own line and no other."""
 NOT_UTF8 = re.compile("[\udc80-\udcff]")
 SAVE_AS_UTF8 = "This holds a byte that is not UTF-8. Save the file as UTF-8."
+_BINARY = re.compile("[\0-\b]")
 
 
 class Format(StrEnum):
@@ -42,7 +44,7 @@ def format_of(name: str) -> Format | None:
 
 
 def read_lines(name: str) -> Lines:
-    """`-` is standard input. The file is never closed: that would wait for a thread that reads a silent pipe."""
+    """`-` is standard input. PowerShell and Notepad write UTF-16 or a byte-order mark, so both are read."""
     if name == "-" and sys.stdin is None:
         raise Stop("Standard input is closed.")
     try:
@@ -50,11 +52,28 @@ def read_lines(name: str) -> Lines:
     except OSError as error:
         hint = " To name a model or a built-in table, use --model." if Path(name).suffix == "" else ""
         raise Stop(f"{name}: {error.strerror}.{hint}") from None
-    return enumerate(io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), KEEP_BYTES), 1)
+
+    def numbered() -> Lines:
+        with io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), KEEP_BYTES) as text:
+            yield from enumerate(text, 1)
+
+    return numbered()
+
+
+def peek(name: str, lines: Lines) -> tuple[str, Lines]:
+    """The first line that is not blank, and all of `lines` again. It refuses a file that holds no text."""
+    lines, ahead = tee(lines)
+    first = next((line for _, line in ahead if line.strip()), None)
+    if first is None:
+        raise Stop(f"{name}: This is empty.")
+    if _BINARY.search(first):
+        raise Stop(f"{name}: This is not text. Save a spreadsheet as CSV, and give a recording as --audio.")
+    return first, lines
 
 
 def read_table(name: str) -> Json:
-    return (csv_table if format_of(name) is Format.CSV else json_object)(name, read_lines(name))
+    _, lines = peek(name, read_lines(name))
+    return csv_table(name, lines) if format_of(name) is Format.CSV else json_object(name, lines)
 
 
 def csv_table(name: str, lines: Iterable[tuple[int, str]]) -> Json:
@@ -66,11 +85,8 @@ def csv_table(name: str, lines: Iterable[tuple[int, str]]) -> Json:
 
 def json_object(name: str, lines: Iterable[tuple[int, str]], hint: str = "") -> Json:
     """`hint` is for a file that turns out not to be JSON."""
-    data = "".join(line for _, line in lines).encode(errors=KEEP_BYTES)
-    if not data.strip():
-        raise Stop(f"{name}: This is empty.")
     try:
-        value = read_json(data)
+        value = read_json("".join(line for _, line in lines).encode(errors=KEEP_BYTES))
     except InvalidJson as error:
         if "trailing characters" in error.detail:
             hint = "If it holds one request a line, add --lines."

@@ -1,8 +1,6 @@
 """From FILE to inputs, one at a time."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator
-from itertools import tee
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,7 +16,6 @@ _MAIN_COLUMNS = ("prompt", "audio", "observations")  # An input needs at least o
 _COLUMNS = (*_MAIN_COLUMNS, "id", "reference", "source_language", "target_language")
 _FIELDS = {"id", "reference", *DecodeRequest.model_fields, *SweepRequest.model_fields, *ScoreRequest.model_fields}
 _WITHOUT_MODEL = "For a file of prompts, give a --model. For a table in CSV, add --format csv."
-_BINARY = re.compile("[\0-\b]")
 
 
 class Input(NamedTuple):
@@ -44,23 +41,23 @@ def open_source(name: str, given: Format | None, has_model: bool) -> Source:
     """`has_model` says that a flag names the model or the table, so that a CSV file cannot be the table."""
     lines = files.read_lines(name)
     chosen, hint = given or files.format_of(name), ""
+    if chosen is Format.JSONL:
+        return Source(_json_line(number, line) for number, line in lines if line.strip())
+    first, lines = files.peek(name, lines)
     if chosen is None:
-        lines, ahead = tee(lines)
-        chosen = _format_by_start(name, next((line for _, line in ahead if line.strip()), ""), has_model)
+        chosen = _format_by_start(name, first, has_model)
         hint = "If these are prompts, add --format text." if has_model else _WITHOUT_MODEL
     match chosen:
         case Format.JSON:
             value = files.json_object(name, lines, hint)
             is_request = "table" in value or "model" in value or value.keys() <= _FIELDS
             return one_input(value if is_request else {"table": value})
-        case Format.JSONL:
-            return Source(_json_line(number, line) for number, line in lines if line.strip())
         case Format.CSV:
             return _csv_inputs(name, lines) if has_model else _csv_table(name, list(lines))
         case Format.TEXT if has_model:
             prompts = (_from_cells(number, {"prompt": line}) for number, line in lines if line.strip())
             return Source(prompts, columns=["prompt"])
-        case Format.TEXT:
+        case _:
             raise Stop(f"{name}: {_WITHOUT_MODEL}")
 
 
@@ -70,11 +67,9 @@ def one_input(fields: Json) -> Source:
 
 def _format_by_start(name: str, line: str, has_model: bool) -> Format:
     """For a file whose name does not say. Where the start could mean two things, the user has to."""
-    if _BINARY.search(line):
-        raise Stop(f"{name}: This is not text. Save a spreadsheet as CSV, and give a recording as --audio.")
     if has_model and find_header([(1, line)], _MAIN_COLUMNS):
         raise Stop(f"{name}: This starts with a header. Add --format csv, or --format text if that line is a prompt.")
-    return Format.TEXT if has_model and line and not line.lstrip().startswith("{") else Format.JSON
+    return Format.TEXT if has_model and not line.lstrip().startswith("{") else Format.JSON
 
 
 def _json_line(number: int, line: str) -> Input:

@@ -4,7 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
-from beamgap.cli.files import Format, format_of
+from beamgap.cli.files import Format
 from beamgap.cli.inputs import Source
 from beamgap.cli.outcome import Stop
 from beamgap.cli.requests import Flags
@@ -56,6 +56,8 @@ def check(arguments: argparse.Namespace) -> None:
         raise Stop("--lines and --format need a FILE, or - for standard input.")
     if not (arguments.file or arguments.model or arguments.table):
         raise Stop("Give a FILE or a --model. Try --model greedy-trap.")
+    if arguments.model and arguments.table is not None:
+        raise Stop("Give a --model or a --table, not both.")
     if arguments.url and (arguments.device or arguments.threads is not None):
         flag = "--device" if arguments.device else "--threads"
         raise Stop(f"{flag} is for a model that runs here. With --url, the server has chosen its own.")
@@ -66,14 +68,14 @@ def check(arguments: argparse.Namespace) -> None:
     if arguments.template is not None and "{}" not in arguments.template:
         raise Stop('--template needs {} where the prompt goes, as in "summarize: {}".')
     if arguments.out:
-        _check_out(arguments.out, [arguments.file, arguments.table, *arguments.model])
+        file = "/dev/stdin" if arguments.file == "-" else arguments.file
+        _check_out(arguments.out, [file, arguments.table, *(model.split("=", 1)[-1] for model in arguments.model)])
 
 
-def _check_out(out: Path, names: list[str | None]) -> None:
+def _check_out(out: Path, read: list[str | None]) -> None:
     if out.suffix.lower() != ".csv":
         raise Stop("--out writes CSV, so its name ends in .csv. For JSON, add --json and redirect standard output.")
-    read = (Path(name) for name in names if name and format_of(name) is Format.CSV)
-    if out.exists() and any(path.exists() and path.samefile(out) for path in read):
+    if out.exists() and any(name and Path(name).exists() and out.samefile(name) for name in read):
         raise Stop(f"--out would overwrite {out}, which this command reads. Give it another name.")
 
 

@@ -3,6 +3,7 @@
 from enum import StrEnum, auto
 from math import inf
 from typing import NamedTuple
+from unicodedata import normalize
 
 from beamgap.cli.outcome import Json
 from beamgap.cli.requests import Post, send
@@ -46,6 +47,11 @@ class Reference(NamedTuple):
     is_reachable: bool = True
 
 
+def is_same_text(one: str, other: str) -> bool:
+    """To a reader: spaces at the ends do not count, nor whether an accent is a character of its own."""
+    return normalize("NFC", one.strip()) == normalize("NFC", other.strip())
+
+
 def check_comparable(request: Json) -> None:
     if request.get("stop"):
         detail = "A stop string is scored but cut from the text, so an output cannot be compared with a reference."
@@ -57,11 +63,11 @@ async def score_reference(post: Post, request: Json, reply: Json, text: str, out
     used = reply["parameters"]
     scoring = {name: value for name, value in request.items() if name in PromptRequest.model_fields}
     scoring |= {"length_penalty": used["length_penalty"], "length_form": used["length_form"]}
-    spaced = " " + text.lstrip() if output and output["text"].startswith(" ") else text
+    spelt = normalize("NFC", " " + text.lstrip() if output and output["text"].startswith(" ") else text)
 
     async def scored(add_eos: bool) -> Json | None:
         try:
-            answer = await send(post, "/v1/score", scoring | {"sequences": [spaced], "add_eos": add_eos})
+            answer = await send(post, "/v1/score", scoring | {"sequences": [spelt], "add_eos": add_eos})
         except ProblemError as error:
             if any(fault.pointer.startswith(("/sequences", "/add_eos")) for fault in error.problem.errors):
                 return None  # The tokenizer cannot spell it, or there is no end token.
@@ -90,7 +96,7 @@ def diagnose(reference: Reference, output: Json | None, optimum: Json | None) ->
         return score is not None and score > (-inf if other is None else other) + tolerance
 
     def is_reference(sequence: Json) -> bool:
-        return bool(sequence["text"].strip() == reference.text.strip())
+        return is_same_text(sequence["text"], reference.text)
 
     if output and is_reference(output):
         is_beaten = any(beats(each["score"], output["score"]) for each in found if not is_reference(each))

@@ -10,10 +10,11 @@ from rich.text import Text
 from beamgap.cli import command
 from beamgap.cli.inputs import Source
 from beamgap.cli.outcome import Json, Stop, failed
+from beamgap.cli.references import is_same_text
 from beamgap.cli.requests import Post, send
 from beamgap.cli.study import Study
 from beamgap.client.errors import ProblemError
-from beamgap.errors import InvalidRequest
+from beamgap.errors import InvalidRequest, quote
 from beamgap_schemas import ScoreReply, ScoreRequest
 from beamgap_schemas.formats import decimal, percent, quoted
 
@@ -47,8 +48,11 @@ With no --sequences, it scores each input's reference.
             return await send(post, "/v1/score", request | {"sequences": [reference]})
         reply = await send(post, "/v1/score", request)
         if reference is not None:
+            if not any(is_same_text(sequence["text"], reference) for sequence in reply["sequences"]):
+                detail = f"{quote(reference)} is none of the sequences, so it cannot be the best of them."
+                raise ProblemError.of(InvalidRequest(["reference"], detail))
             best = _best(reply)
-            is_best = best["score"] is not None and best["text"].strip() == reference.strip()
+            is_best = best["score"] is not None and is_same_text(best["text"], reference)
             reply["reference"] = {"text": reference, "is_best": is_best}
         return reply
 
