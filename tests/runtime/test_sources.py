@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from beamgap import Decoder
 from beamgap.runtime.machine import free_memory, usable_cpus
 from tests.neural import tiny_models
 from tests.support.server import serving, wait_until
@@ -54,6 +55,26 @@ def test_files_folders_and_factories(tmp_path):
 def test_a_wrong_table_file_stops_the_start_and_says_why(tmp_path, content, words):
     (tmp_path / "t.json").write_bytes(content)
     assert words in refusal("--model", tmp_path / "t.json")
+
+
+def test_csv_and_tsv_files_are_served(tmp_path):
+    text = ",thé,café\r\n,75%,25%\r\nthé,,100%\r\n"
+    (tmp_path / "commas.CSV").write_bytes(text.encode("utf-8-sig"))
+    (tmp_path / "tabs.tsv").write_bytes(text.replace(",", "\t").encode())
+    with serving("--model", str(tmp_path / "commas.CSV")) as server:
+        best = server.ok(model="commas", max_tokens=2)["best"]
+        assert best == server.ok(table=json.loads(TABLE), max_tokens=2)["best"]
+    with Decoder(tmp_path / "tabs.tsv") as decoder:
+        assert decoder.decode(max_tokens=2).best.model_dump() == best
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [(",thé\nthé,1\n".encode("cp1252"), "not in UTF-8"), (b",a,b\na,1,0\nb,1,x\n", "Line 3, column 3")],
+)
+def test_a_wrong_csv_file_stops_the_start_and_says_why(tmp_path, content, words):
+    (tmp_path / "t.csv").write_bytes(content)
+    assert words in refusal("--model", tmp_path / "t.csv")
 
 
 def test_wrong_settings_stop_the_start():

@@ -26,7 +26,7 @@ def compiled_bytes(table: Table) -> int:
     rows, tokens = len(keys or table.matrix or table.steps or ()), len(table.vocabulary or ())
     emitted = sum(len(row) + 2 for row in table.emissions.values()) if table.emissions else 0
     if table.csv is not None:
-        return read_bytes(table.csv) + 300 * emitted
+        return read_bytes(table.csv, table.separator) + 300 * emitted
     return 500 * (rows + tokens) + 128 * sum(map(len, keys)) + 100 * sum(map(len, keys.values())) + 300 * emitted
 
 

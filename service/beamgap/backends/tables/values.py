@@ -44,7 +44,7 @@ _ADVICE = {
     "probabilities": 'A probability lies between 0 and 1. For counts or logs, set `values` to "counts", '
     '"logprobs" or "logits"; for a percentage, write "45%".',
     "weights": 'A weight lies between 0 and 1. For larger numbers, set `values` to "counts".',
-    "counts": "A count cannot be negative.",
+    "counts": 'A count cannot be negative. For logs, set `values` to "logprobs" or "logits".',
     "logprobs": 'A log-probability cannot be above 0. For scores before a softmax, set `values` to "logits".',
 }
 

@@ -1,19 +1,21 @@
 """An edge list: lines of from, to and value."""
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
 
 from beamgap.backends.tables.csv.grid import Grid
 from beamgap.backends.tables.csv.lines import Line
 from beamgap.backends.tables.csv.matrix import SPACE_AS_STATE, SPLIT_NUMBER, as_state
 from beamgap.backends.tables.csv.numbers import is_number, is_text
-from beamgap.backends.tables.csv.problems import refusal
+from beamgap.backends.tables.csv.problems import name_of, refusal
 from beamgap.backends.tables.csv.sheet import Sheet
 from beamgap.backends.tables.csv.totals import is_total
 from beamgap.errors import quote, quote_all
 
-_FROM = {"from", "source", "src", "origin", "previous", "prev", "before", "current", "state", "word", "first"}
-_TO = {"to", "target", "dst", "dest", "destination", "next", "after", "second"}
+_FROM = {"from", "source", "src", "origin", "previous", "prev", "before", "current", "state", "word"}
+_TO = {"to", "target", "dst", "dest", "destination", "next", "after"}
 _MOST_COLUMNS = 10
+_FILL_DOWN = "An empty name means the start. Keep those lines together, and name the state on every other line."
 
 
 class Edges(Sheet):
@@ -27,6 +29,7 @@ class Edges(Sheet):
         targets = {line.at(self._target) for line in lines}
         for line in lines:
             self._add(line, width, targets)
+        self._check_filled_down(lines)
 
     def rows(self) -> Iterator[tuple[str, Collection[str], Collection[str]]]:
         return ((state, row, [line.at(self._value) for line in row.values()]) for state, row in self._lines.items())
@@ -51,8 +54,22 @@ class Edges(Sheet):
         if line.width <= self._value:
             raise refusal(line.number, line.width, "This line needs three cells: from, to and value.")
         if (other := self._lines.setdefault(state, {}).setdefault(target, line)) is not line:
-            cause = f"Line {other.number} also leads from {quote(state)} to {quote(target)}. Keep one, or add them up."
+            fix = "Keep one, or add them up." if state else _FILL_DOWN
+            cause = f"Line {other.number} also leads from {name_of(state)} to {quote(target)}. {fix}"
             raise refusal(line.number, self._target, cause)
+
+    def _check_filled_down(self, lines: list[Line]) -> None:
+        """A pivot table names a state on its first line only, and the lines below would pass for the start row."""
+        if (
+            "" in self._lines
+            and lines[0].at(self._source)
+            and all(len(row) == 1 for s, row in self._lines.items() if s)
+        ):
+            runs = [state for state, _ in groupby(line.at(self._source) for line in lines)]
+            if runs.count("") > 1:
+                raise refusal(
+                    *self.find_row(""), f"This may be the start, or the state of the line above. {_FILL_DOWN}"
+                )
 
 
 def named_columns(header: Sequence[str]) -> tuple[int, int] | None:
@@ -81,7 +98,7 @@ def _has_header(grid: Grid, is_named: bool) -> bool:
     if is_named and all(map(is_text, grid.header)):
         return True
     if not is_text(value):  # pandas numbers the columns that have no names.
-        is_made_up = (source, target) == ("0", "1") or (is_named and value == "0")
+        is_made_up = (source, target) == ("0", "1") or value == "0"
         return not target or (is_made_up and states.isdisjoint((source, target)))
     if target and target in states and source in {"", *states}:
         cause = f"{quote(value)} is not a number. If this line is a header, write it as from, to, value."

@@ -40,7 +40,7 @@ class Grid:
 
     def holds_names(self, index: int) -> bool:
         """Whether a column is mostly text. A typing error in a column of values must not change the layout."""
-        cells = self.column(index)
+        cells = self.column(index) or [self.top.at(self.left + index)]
         return sum(map(is_text, cells)) > sum(map(is_number, cells))
 
 
@@ -114,5 +114,7 @@ def _has_index(grid: Grid) -> bool:
         return False
     if is_text(header[1]) and are_distinct(second) and {"", *header[2:]}.issuperset(second):
         return True  # The states are numbers too.
+    if len(header) == 4 and all(map(is_text, header[1:3])) and counts_up(first):
+        return True  # Of a list, or of a matrix that has no other names down its side.
     is_square = len(first) == len(header) - 1
     return is_text(header[1]) and set(first).isdisjoint(header) and (counts_up(first) or not is_square)

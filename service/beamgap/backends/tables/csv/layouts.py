@@ -1,5 +1,6 @@
 """Tells the layouts apart. That takes care only where the states are numbers, as the values are."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from beamgap.backends.tables.csv.edges import Edges, named_columns
@@ -11,15 +12,21 @@ from beamgap.backends.tables.csv.problems import refusal
 from beamgap.backends.tables.csv.sheet import Sheet
 from beamgap.errors import quote, quote_all
 
-_SAY_WHICH = "Give a list the header from, to, value. Give a matrix its states on top and down the side, under `state`."
+_SAY_WHICH = (
+    "Give a list the header from, to, value. Give a matrix its states on top, and in a first column named `state`."
+)
+_TO_FROM = re.compile(r"to\W+from\W*", re.IGNORECASE)
 
 
 def read_layout(grid: Grid, delimiter: str) -> Sheet:
     if grid.holds_names(1):
         return Edges(grid)
     if _is_labelled(grid):
+        if _TO_FROM.fullmatch(corner := grid.header[0]):
+            cause = f"{quote(corner)} says that a column is the state before, and a row must be. Swap rows and columns."
+            raise refusal(grid.top.number, grid.left, f"{cause} If they are right, write `state` in this cell.")
         return labelled_matrix(grid, delimiter)
-    if named_columns(grid.header):
+    if named_columns(grid.header) and not _sum_to_one(grid.sample, grid.left):
         return Edges(grid)
     if square := _find_square(grid):
         states, lines = square
@@ -81,11 +88,12 @@ def _has_numbered_states(grid: Grid) -> bool:
     return are_whole(filter(is_number, targets)) and not targets.isdisjoint(sources - {""})
 
 
-def _could_be_edges(lines: Iterable[Line], left: int) -> bool:
-    """Whether these make a chain whose states are whole numbers, with one end at most."""
+def _could_be_edges(lines: Sequence[Line], left: int) -> bool:
+    """Whether these join states that are whole numbers: by fractions, or else in a chain with one end at most."""
     edges = [(line.at(left), line.at(left + 1)) for line in lines]
     sources, targets = {source for source, _ in edges}, {target for _, target in edges}
-    return are_whole(sources - {""} | targets) and are_distinct(edges) and len(targets - sources) <= 1
+    is_likely = len(targets - sources) <= 1 or not are_whole(filter(is_number, (line.at(left + 2) for line in lines)))
+    return is_likely and are_whole(sources - {""} | targets) and are_distinct(edges)
 
 
 def _sum_to_one(lines: Iterable[Line], left: int) -> bool:
@@ -105,9 +113,9 @@ def _why_no_layout(grid: Grid) -> str:
     if side and len(grid.header) > 1 and (grid.holds_names(0) or not is_number(grid.header[0])):
         return (
             f"No row is named after a column. The columns are {quote_all(grid.header[1:])}, and the first row is "
-            f"{quote(side[0])}. A matrix has the same states on top and down the side, and a list has three columns."
+            f"{quote(side[0])}. {_SAY_WHICH}"
         )
     return (
-        f"This table has {len(grid.rest) + 1:,} lines of up to {grid.width:,} cells. A matrix without names must be "
-        f"square, and a list has three columns: from, to and value. {SPLIT_NUMBER}"
+        f"This table is {len(grid.rest) + 1:,} × {grid.width:,} cells, and a matrix without names must be square. "
+        f"{_SAY_WHICH} {SPLIT_NUMBER}"
     )

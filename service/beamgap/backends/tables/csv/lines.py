@@ -3,17 +3,17 @@
 import csv
 import re
 from collections.abc import Iterator
-from io import StringIO
-from itertools import count, islice
+from itertools import islice
 from typing import NamedTuple
 
 from beamgap.backends.tables.csv.numbers import is_number
-from beamgap.backends.tables.csv.problems import PLACE, refusal
-from beamgap.errors import check_limit
+from beamgap.backends.tables.csv.problems import PLACE, located, refusal, spot
+from beamgap.errors import LimitExceeded, check_limit
 
 _DELIMITERS = "\t;|, "  # The later ones also turn up inside cells.
-_MOST_LINES = 2_000_000
+_MOST_LINES = 2**20  # As in a spreadsheet.
 _LONGEST_LINE = 1_000_000  # `csv` holds the interpreter lock for a whole line.
+_LINE = re.compile(rf"[^\r\n]{{0,{_LONGEST_LINE + 1}}}+(?:\r\n?|\n)?")
 _SAMPLED_LINES, _SAMPLED_CHARACTERS = 60, 2000
 _DECLARED = re.compile(rf'"?sep=([{_DELIMITERS}])"?[\t;,]*[\r\n]')  # Excel's first line.
 
@@ -29,18 +29,22 @@ class Line(NamedTuple):
         return self.cells[column] if column < len(self.cells) else ""
 
 
-def read_bytes(text: str) -> int:
-    """About the most memory that reading and compiling take."""
-    return 10 * len(text) + 1000 * _count_lines(text) + 200 * max(map(text.count, _DELIMITERS))
+def read_bytes(text: str, separator: str | None) -> int:
+    """About the most memory that reading and compiling take. Any line may bring a new state, and so may any cell."""
+    lines, cells, fractions = _checked_line_count(text), max(map(text.count, _DELIMITERS)), text.count("/")
+    key_tokens = text.count(" > " if separator is None else separator)
+    return 10 * len(text) + 1500 * lines + 250 * (cells + fractions) + 350 * key_tokens
 
 
-def _count_lines(text: str) -> int:
-    return max(text.count("\n"), text.count("\r")) + 1
+def _checked_line_count(text: str) -> int:
+    lines = max(text.count("\n"), text.count("\r")) + (not text.endswith(("\r", "\n")))
+    check_limit(PLACE, "The count of lines", lines, _MOST_LINES)
+    return lines
 
 
 def read_lines(text: str, keeps_spaces: bool) -> tuple[list[Line], str]:
     """The lines that hold anything, and their delimiter. With `keeps_spaces`, a lone space is a cell's content."""
-    check_limit(PLACE, "The count of lines", _count_lines(text) - 1, _MOST_LINES)
+    _checked_line_count(text)
     text = text.removeprefix("\ufeff")
     declared = _DECLARED.match(text)
     delimiter = declared[1] if declared else _find_delimiter(text)
@@ -61,12 +65,11 @@ def read_lines(text: str, keeps_spaces: bool) -> tuple[list[Line], str]:
 
 
 def _split(text: str) -> Iterator[str]:
-    file = StringIO(text, newline="")
-    for number in count(1):
-        if not (line := file.readline(_LONGEST_LINE + 1)):
-            return
-        if len(line) > _LONGEST_LINE:
-            check_limit(PLACE, f"The length of line {number}, or of its start,", len(line), _LONGEST_LINE)
+    """`StringIO` would copy the whole text in one call, at four bytes a character."""
+    for number, match in enumerate(_LINE.finditer(text), 1):
+        if len(line := match[0]) > _LONGEST_LINE:
+            cause = f"This line is longer than the limit of {_LONGEST_LINE:,} characters."
+            raise LimitExceeded(PLACE, located(spot(number), cause))
         yield line
 
 

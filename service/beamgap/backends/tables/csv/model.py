@@ -6,7 +6,7 @@ from itertools import chain
 from beamgap.backends.tables.csv.grid import find_grid
 from beamgap.backends.tables.csv.layouts import read_layout
 from beamgap.backends.tables.csv.lines import read_lines
-from beamgap.backends.tables.csv.problems import PLACE, located, spot
+from beamgap.backends.tables.csv.problems import PLACE, located, name_of, spot
 from beamgap.backends.tables.csv.sheet import Rows, Sheet
 from beamgap.backends.tables.csv.totals import Sums
 from beamgap.backends.tables.model import TableModel
@@ -27,13 +27,12 @@ def compile_csv(text: str, table: Table, limits: Limits) -> TableModel:
     if not (rows := sheet.read(delimiter, are_logs=table.values == "logprobs")):
         raise InvalidRequest(PLACE, "Every value is empty. A table needs at least one row.")
     sums = Sums(sheet, rows, limits)
-    states = sums.drop_totals()
+    sums.drop_totals()
+    states = sums.targets if sheet.states else []
     fields = _as_shape(rows, states) | {"csv": None}
     if table.values is None and sums.are_counts():
         fields["values"] = "counts"
-    if table.separator is None and any(
-        " " in name for name in {*rows, *(states or chain.from_iterable(rows.values()))}
-    ):
+    if table.separator is None and any(" " in name for name in chain(rows, sums.targets)):
         fields["separator"] = " > "
     origin = _CsvOrigin(sheet, rows, states)
     try:
@@ -65,7 +64,7 @@ class _CsvOrigin(Origin):
         return self.name_key(self._keys(place)[0])
 
     def name_key(self, key: str) -> str:
-        return f"{_name(key)} (line {self._sheet.find_row(key)[0]})"
+        return f"{name_of(key)} (line {self._sheet.find_row(key)[0]})"
 
     def trace(self, fault: Fault) -> Fault:
         """From a place in the shape that was compiled to the cell that it came from."""
@@ -74,9 +73,9 @@ class _CsvOrigin(Origin):
             return fault
         match self._keys(place):
             case [state, target]:
-                where = f"{spot(*self._sheet.find_cell(state, target))} (from {_name(state)} to {quote(target)})"
+                where = f"{spot(*self._sheet.find_cell(state, target))} (from {name_of(state)} to {quote(target)})"
             case [state]:
-                where = f"{spot(*self._sheet.find_row(state))} (the row of {_name(state)})"
+                where = f"{spot(*self._sheet.find_row(state))} (the row of {name_of(state)})"
             case _:
                 where = spot(*self._sheet.find_row(next(iter(self._rows))))
         return PLACE, located(where, cause)
@@ -85,10 +84,6 @@ class _CsvOrigin(Origin):
         """The state before and the state after, as far as `place` goes."""
         _, field, *steps = place
         names = [step if isinstance(step, str) else self.columns[step] for step in steps]
-        return (
-            [next(iter(self._rows)), *names] if field == "vocabulary" else ["", *names] if field == "start" else names
-        )
-
-
-def _name(state: str) -> str:
-    return quote(state) if state else "the start"
+        if field == "vocabulary":  # Any row will do to find a column.
+            return [next(iter(self._rows)), *names]
+        return ["", *names] if field == "start" else names

@@ -1,6 +1,6 @@
 """A CSV is one string of a request, so its problems name a line and a column where others have a pointer."""
 
-from beamgap.errors import InvalidRequest
+from beamgap.errors import InvalidRequest, quote
 
 PLACE = "table", "csv"
 
@@ -8,6 +8,10 @@ PLACE = "table", "csv"
 def spot(line: int, column: int | None = None) -> str:
     """Lines are numbered from 1, and `column` is an index."""
     return f"line {line}" if column is None else f"line {line}, column {column + 1}"
+
+
+def name_of(state: str) -> str:
+    return quote(state) if state else "the start"
 
 
 def located(where: str, cause: str) -> str:

@@ -24,28 +24,32 @@ class Sums:
     def __init__(self, sheet: Sheet, rows: Rows, limits: Limits) -> None:
         self._sheet, self._rows = sheet, rows
         self._roughly = cache(ValueReader("counts", limits).roughly)
+        self.targets = [*(sheet.states or {target: None for row in rows.values() for target in row})]
+        """The names of the columns, in their order."""
 
-    def drop_totals(self) -> list[str]:
-        """Takes any column and row of totals out of the rows, and gives the states that are left."""
-        rows, states = self._rows, list(self._sheet.states)
-        if len(states) < 2:
-            return states
-        total = next(filter(is_total, reversed(states)), states[-1])
-        if self._is_total_column(total, is_last=total == states[-1]):
-            states.remove(total)
+    def drop_totals(self) -> None:
+        """Taken for a state, a total would be normalised with the counts, and give a wrong answer with a proof."""
+        rows, targets = self._rows, self.targets
+        total = next(filter(is_total, reversed(targets)), targets[-1])
+        if len(targets) > 1 and self._is_total_column(total):
+            targets.remove(total)
             for row in rows.values():
                 row.pop(total, None)
-        if is_total(last := next(reversed(rows))) and last not in states:
+        last = next(reversed(rows))
+        if len(rows) > 1 and is_total(last) and last not in targets and (self._sheet.states or last == total):
             del rows[last]
-        return states
+        elif len(rows) > 2 and not last and self._sheet.states and self._is_sum_of_rows(last):
+            cause = "This row has no name, and holds each column's total. Remove it, or move it up if it is the start."
+            raise refusal(*self._sheet.find_row(last), cause)
 
     def are_counts(self) -> bool:
         """Whether each row that is not all zeros sums to more than probabilities may."""
         sums = []
         for row in self._rows.values():
-            if 0 < (total := self._sum(row.values())) <= _MOST:
-                return False
-            sums += [total] if total else []
+            if total := self._sum(row.values()):
+                if total <= _MOST:
+                    return False
+                sums.append(total)
         if not sums:
             return False
         columns = self._column_sums()
@@ -58,9 +62,10 @@ class Sums:
         # Left as probabilities, a transposed table is refused.
         return not _all_near(columns, 1) or all(cell in (0, 1) for row in self._rows.values() for cell in row.values())
 
-    def _is_total_column(self, name: str, is_last: bool) -> bool:
-        """Taken for a state, a total would be normalised with the counts, and give a wrong answer with a proof."""
+    def _is_total_column(self, name: str) -> bool:
         rows = {state: row for state, row in self._rows.items() if name in row}
+        if 2 * len(rows) <= len(self._rows):  # As with the word "all" in a table of bigrams.
+            return False
 
         def parts() -> Iterator[tuple[float, float]]:
             for row in rows.values():
@@ -73,13 +78,11 @@ class Sums:
         if is_total(name) and adds_up:
             return True
         if adds_up:
-            is_suspect = len(rows) > 1 and len(self._sheet.states) > 2 and self._could_be_total_row(name)
+            is_suspect = len(rows) > 1 and len(self.targets) > 2 and (name not in rows or self._is_sum_of_rows(name))
         else:
-            is_size = name not in rows and all(
-                isclose(others, 1, rel_tol=0.02) and last > 1 for others, last in parts()
-            )
+            is_size = name not in rows and all(isclose(rest, 1, rel_tol=0.02) and last > 1 for rest, last in parts())
             is_suspect = is_size or "total" in name.lower().split()
-        if is_suspect and is_last:
+        if is_suspect and name in self._sheet.states[-1:]:
             raise refusal(
                 *self._sheet.find_cell(next(iter(rows)), name),
                 f"{quote(name)} looks like a column of totals. Remove it, or name it Total if it holds each row's sum. "
@@ -87,10 +90,12 @@ class Sums:
             )
         return False
 
-    def _could_be_total_row(self, name: str) -> bool:
-        if (row := self._rows.get(name)) is None:
-            return True
-        return isclose(2 * self._sum(row.values()), fsum(self._sum(row.values()) for row in self._rows.values()))
+    def _is_sum_of_rows(self, state: str) -> bool:
+        others = [row for name, row in self._rows.items() if name != state]
+        return all(
+            isclose(self._sum([cell]), self._sum(row.get(target, 0) for row in others))
+            for target, cell in self._rows[state].items()
+        )
 
     def _column_sums(self) -> list[float]:
         columns: defaultdict[str, list[Cell]] = defaultdict(list)
