@@ -34,6 +34,7 @@ def test_a_model_in_process():
     assert re.search(r'beam +-10\.67\d +2\.3\de-5 +" bed, her head resting"', done.stdout)
     assert lines[-2].startswith("The beam missed the optimum, which is 98.")
     assert lines[-1] == "It was pruned at step 1, where it ranked 5."
+    assert done.stderr.endswith("beamgap: loaded openai-community/gpt2\n")  # No warning as the process ends.
 
 
 def test_an_unproven_optimum_is_not_called_one():

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 lazy import httpx2
 
 from beamgap import heap
-from beamgap.cli.outcome import Exit, Json, Stop
+from beamgap.cli.outcome import Exit, Json, Stop, allow_abrupt_exit
 from beamgap.cli.terminal import complain
 from beamgap.client.blocking import BlockingApi, start
 from beamgap.client.errors import NoAnswer, ProblemError
@@ -51,6 +51,7 @@ def _remote(arguments: argparse.Namespace) -> tuple[BlockingApi, str | None]:
 
 def _local(arguments: argparse.Namespace) -> tuple[BlockingApi, str | None]:
     heap.keep_large_blocks()
+    allow_abrupt_exit()
     logging.getLogger("beamgap").addHandler(_Log())
     logging.getLogger("beamgap").setLevel(logging.INFO)
     names = ("device", "threads", "timeout")  # With no server to protect, a --timeout is its own limit.

@@ -1,7 +1,10 @@
 """What a request comes back with, and the ways in which a command ends."""
 
 from enum import IntEnum
+from threading import RLock
 from typing import Any
+
+lazy from tqdm import tqdm
 
 Json = dict[str, Any]
 
@@ -24,6 +27,11 @@ class Stop(Exception):
     def __init__(self, message: str, status: Exit = Exit.USAGE) -> None:
         super().__init__(message)
         self.status = status
+
+
+def allow_abrupt_exit() -> None:
+    """A model loads under tqdm's bar, whose own lock is a semaphore that Python reports as leaked after `os._exit`."""
+    tqdm.set_lock(RLock())
 
 
 def failed(answer: Json) -> bool:

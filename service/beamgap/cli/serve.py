@@ -9,6 +9,7 @@ from typing import get_origin
 from pydantic import ValidationError
 
 from beamgap import logs
+from beamgap.cli.outcome import allow_abrupt_exit
 from beamgap.limits import Limits
 from beamgap.settings import Settings
 from beamgap_schemas.formats import flag
@@ -23,6 +24,7 @@ def add_command(parser: argparse.ArgumentParser) -> None:
         "Serve the API, the playground at / and the API's reference at /docs. You can also set each flag in the "
         "environment: --api-key is BEAMGAP_API_KEY. There, put commas between the items of a list."
     )
+    parser.usage = "%(prog)s [--model [NAME=]SOURCE]... [--host HOST] [--port PORT] [FLAG]..."
     groups = {False: parser.add_argument_group("settings"), True: parser.add_argument_group("limits on a request")}
     for name, field in Settings.model_fields.items():
         default = "" if field.default in (None, []) else f" Default: {field.default}."
@@ -49,6 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise SystemExit(f"beamgap: {describe_faults(error)}") from None
     except BadSource as error:
         raise SystemExit(f"beamgap: --model {error}") from None
+    allow_abrupt_exit()
     sys.setswitchinterval(0.001)  # How long a busy search may keep the event loop waiting.
     logging.getLogger(__name__).info("serving on http://%s:%d", settings.host, settings.port)
     server.run()
