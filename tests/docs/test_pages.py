@@ -23,9 +23,9 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", PAGES[page], re.DOTALL | re.MULTILINE)
 
 
-def check_examples(page, server, capsys):
+def check_examples(page, server, capsys, **given):
     with Client(server.url) as client:
-        exec("\n".join(blocks(page, "python")), {"client": client})
+        exec("\n".join(blocks(page, "python")), {"client": client, **given})
     assert capsys.readouterr().out == "".join(blocks(page, "text")) != ""
 
 
@@ -35,13 +35,16 @@ def test_the_speech_examples(server, capsys, tmp_path, monkeypatch):
     check_examples("speech.md", server, capsys)
 
 
+def test_the_ctc_examples(server, capsys):
+    check_examples("ctc.md", server, capsys, samples=spoken("Open the door."))
+
+
 @pytest.mark.parametrize(
     "page",
     [
         "tables.md",
         "csv.md",
         "hmm.md",
-        "ctc.md",
         "models.md",
         "translation.md",
         "search.md",
