@@ -147,6 +147,7 @@ def test_a_wrong_file(content, cause):
         (["-m", "cat-sat", "--url", "nowhere"], 2, "http://"),
         (["-m", "cat-sat", "--messages", "{"], 2, "not valid JSON"),
         (["-m", "cat-sat", "--length-penalty", "nan"], 1, "not valid JSON"),
+        (["-m", "cat-sat", "-p", "caf\udce9"], 1, "A flag holds a byte that is not UTF-8"),
         (["-m", "cat-sat", "-k", 0, "-n", 0], 1, "beamgap: /beam_width: Input should be greater"),
         (["-m", "no_such_module:factory"], 3, "No module named 'no_such_module'"),
         (["-m", "tests.clients.toys:broken"], 1, r"\x1b[31mthe coin rolled away"),

@@ -1,13 +1,12 @@
 """From an input and the flags to a request, and from that to its reply."""
 
-import json
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import orjson
+from pydantic_core import PydanticSerializationError, to_json
 
-from beamgap.cli.files import KEEP_BYTES
 from beamgap.cli.inputs import Input
 from beamgap.cli.outcome import Json
 from beamgap.client.encoding import encode_audio
@@ -51,10 +50,9 @@ class Flags(NamedTuple):
 
 
 async def send(post: Post, path: str, request: Json) -> Json:
-    reply: Json = orjson.loads(await post(path, encode(request)))
+    try:
+        body = to_json(request)  # Not orjson, which would write NaN as null, and so turn a wrong value into a default.
+    except PydanticSerializationError:
+        raise ProblemError.of(InvalidRequest([], "A flag holds a byte that is not UTF-8.")) from None
+    reply: Json = orjson.loads(await post(path, body))
     return reply
-
-
-def encode(value: Any) -> bytes:
-    # Not orjson, which would write NaN as null, and so turn a wrong value into a default.
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors=KEEP_BYTES)

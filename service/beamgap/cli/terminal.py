@@ -5,11 +5,11 @@ import sys
 from collections.abc import Iterable
 
 import orjson
+from pydantic_core import to_json
 from rich.console import Console
 from rich.text import Text
 
 from beamgap.cli.outcome import Json
-from beamgap.cli.requests import encode
 from beamgap_schemas.formats import inert
 
 
@@ -38,6 +38,6 @@ def complain(message: str) -> None:
 def write_json(answer: Json, id: object) -> None:
     """One line. JSON may hold some control characters raw, so those are escaped too, which keeps its meaning."""
     if id is not None:
-        answer = {"id": orjson.Fragment(encode(id))} | answer  # orjson itself writes no integer beyond 64 bits.
+        answer = {"id": orjson.Fragment(to_json(id))} | answer  # orjson itself writes no integer beyond 64 bits.
     sys.stdout.buffer.write(inert(orjson.dumps(answer).decode(), json.dumps).encode() + b"\n")
     sys.stdout.buffer.flush()
