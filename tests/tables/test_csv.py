@@ -191,6 +191,7 @@ def test_a_list_of_edges_gives_likelihoods_no_order():
         (";a;b\na;1.200;3.400\nb;5;12\n", "Line 2, column 2", "a decimal mark or a thousands separator"),
         (',a,b\na,5,"1,200"\nb,5,12\n', "Line 2, column 3", "a decimal mark or a thousands separator"),
         (";a;b;Summe\na;1;3;4\nb;2;2;4\nSumme;3;5;8\n", "Line 2, column 4", "a column of totals"),
+        (";a;b;Summe\na;25%;75%;100%\nb;50%;50%;100%\nSumme;40%;60%;100%\n", "Line 2, column 4", "a column of totals"),
         (",a,b,Total\na,1,3,9\nb,2,2,4\n", "Line 2, column 4", "a column of totals"),
         (",a,b,n\na,0.5,0.5,40\nb,0.1,0.9,70\n", "Line 2, column 4", "a column of totals"),
         (",a,b\na,1,3\nb,2,2\n,3,5\n", "Line 4, column 1", "each column's total"),

@@ -78,7 +78,9 @@ class Sums:
         if is_total(name) and adds_up:
             return True
         if adds_up:
-            is_suspect = len(rows) > 1 and len(self.targets) > 2 and (name not in rows or self._is_sum_of_rows(name))
+            is_whole = all(row[name] in (1, 100) for row in rows.values())  # A row of totals is then no sum.
+            has_totals = is_whole or name not in rows or self._is_sum_of_rows(name)
+            is_suspect = has_totals and len(rows) > 1 and len(self.targets) > 2
         else:
             is_size = name not in rows and all(isclose(rest, 1, rel_tol=0.02) and last > 1 for rest, last in parts())
             is_suspect = is_size or "total" in name.lower().split()
