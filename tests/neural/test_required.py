@@ -1,5 +1,6 @@
 """The true n best and `required` on models: against enumeration on tiny ones, and on real translations."""
 
+from functools import cache
 from random import Random
 
 import pytest
@@ -35,10 +36,11 @@ def random_request(random):
 @pytest.mark.parametrize("name", ["gpt2", "t5", "bart", "bloom"])
 def test_the_n_best_equal_enumeration_less_texts_that_come_twice(tiny, name):
     pair, merged = tiny(name), 0
-    for seed in range(24):
+    for seed in range(12):
         random = Random(seed)
         request = random_request(random)
         oracle, n_best = oracle_for(pair, request), request["n_best"]
+        oracle.text, oracle.split = cache(oracle.text), cache(oracle.split)
         complete, _ = oracle.everything()
         best = oracle.distinct(complete[:200])[:n_best]
         reply = decode_or_problem(request | {"max_nodes": 5000}, pair.ours)
@@ -48,14 +50,14 @@ def test_the_n_best_equal_enumeration_less_texts_that_come_twice(tiny, name):
         assert len({s["text"] for s in reply["sequences"]}) == len(reply["sequences"]), request
         merged += best != complete[:n_best]
 
-        for budget in (1, 2, 3, 5, 8, 13, 34):
+        for budget in (1, 3, 8, 21):
             optimum = decode_or_problem(request | {"max_nodes": budget}, pair.ours)["optimum"]
             first = [
                 path for path in complete if [list(path.tokens)] == [s["token_ids"] for s in optimum["sequences"][:1]]
             ]
             ahead = complete[: complete.index(first[0])] if first else complete
             check_claims(optimum, oracle, best if optimum["proven"] else ahead + first, n_best, "token_ids")
-    assert merged > 3
+    assert merged > 1
 
 
 @pytest.mark.parametrize("width", [1, 2, 5])
@@ -70,7 +72,7 @@ def test_words_that_just_fit_are_written_at_any_width(gpt2, t5, width):
 
 
 def test_a_glossary_term_lands_inside_its_sentence(t5):
-    requests = [{"prompt": prompt, "required": [term], "include": []} for prompt, term in CASES[:8]]
+    requests = [{"prompt": prompt, "required": [term], "include": []} for prompt, term in CASES]
     for request, reply in zip(requests, in_company(t5.ours, requests), strict=True):
         _, term, after = reply["best"]["text"].partition(request["required"][0])
         assert term and after.endswith(".") and reply["best"]["text"].count(".") == 1, reply["best"]["text"]

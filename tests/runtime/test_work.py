@@ -29,7 +29,7 @@ def prepare(path, body):
     return operation.prepare(request, TableModel(request.table, LIMITS), LIMITS, None)
 
 
-def count_lines(task):
+def count_lines(task, enough=inf):
     """The lines of Python that a search runs in all, and the most between two chances for another request to run."""
     total = mark = most = 0
 
@@ -47,7 +47,7 @@ def count_lines(task):
             sys.settrace(None)
             mark, most = total, max(most, total - mark)
 
-    while (step := counted(next, task.search, None)) is not None:
+    while total < enough and (step := counted(next, task.search, None)) is not None:
         if isinstance(step, Aside):
             step.result = step.work()
         for row in step if isinstance(step, list) else ():
@@ -71,6 +71,12 @@ def test_a_search_does_bounded_work_between_pauses(name, most_lines):
     total, most = count_lines(prepare(*odd.TABLES[name]()))
     assert total < most_lines
     assert most < LINES_IN_A_SLICE
+
+
+def test_a_wide_steered_step_pauses():
+    path, body = odd.TABLES["512 required phrases"]()
+    _, most = count_lines(prepare(path, body | {"max_tokens": 50, "beam_width": 300, "include": []}), 8e6)
+    assert 0 < most < LINES_IN_A_SLICE
 
 
 @pytest.mark.parametrize("name", ["wide steps", "bigram counts"])

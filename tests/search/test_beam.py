@@ -3,6 +3,7 @@
 import pytest
 
 from beamgap.search.beam import Beam
+from beamgap.search.shares import Shares
 from tests.search.small import Small, text
 
 
@@ -70,3 +71,10 @@ def test_a_step_makes_nodes_only_of_the_entries_that_it_needs():
     small = Small({"": ", ".join(f"{chr(200 + n)} 1/1000" for n in range(1000))}, 2)
     assert len(frontier(small, Beam(small.tree, 3), pruned=0)) == 3
     assert len(small.tree.rows[small.tree.root].children) == 3
+
+
+def test_levels_take_turns_from_the_highest_and_one_that_is_outdone_waits():
+    shares = Shares(6)
+    for candidate in ("a0", "b0", "c2", "d1", "e2", "f3", "g0"):
+        shares.add(candidate, int(candidate[1]))
+    assert shares.winners() == ["f3", "a0", "c2", "b0", "e2", "g0"]

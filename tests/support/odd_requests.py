@@ -65,6 +65,24 @@ def _near_ties():
     return _matrix(_characters(200), lambda random: random.choice(["0.3", "0.30000000000000000001"]), values="weights")
 
 
+def _hmm(table, observations, **fields):
+    random = Random(5)
+    emissions = {state: {symbol: random.randint(1, 2) for symbol in "xyz"} for state in table["vocabulary"]}
+    return DECODE, {
+        "table": table | {"emissions": emissions},
+        "observations": random.choices("xyz", k=observations),
+        **fields,
+    }
+
+
+def _ctc(labels, frames, value=lambda random: random.randint(1, 9)):
+    return _wide_steps(labels + 1, frames, value) | {
+        "blank": "end",
+        "separator": " ",
+        "vocabulary": [*(f"w{n}" for n in range(labels)), "end"],
+    }
+
+
 def _gpt2(**fields):
     return DECODE, {"model": GPT2, "prompt": "The cat sat on the", **fields}
 
@@ -103,6 +121,38 @@ TABLES = {
         DECODE,
         {"table": _digits("ab"), "stop": "a " * 30_000, "starts_with": "a " * 4000, "max_tokens": 4096},
     ),
+    "the 1,024 best, full of ties": lambda: (
+        DECODE,
+        {"table": _digits(_characters(300)), "n_best": 1024, "max_tokens": 120, "include": ["optimum"]},
+    ),
+    "wide steps, required": lambda: (
+        DECODE,
+        {"table": _wide_steps(), "required": _phrases(8, length=1), "beam_width": 256},
+    ),
+    "512 required phrases": lambda: (
+        DECODE,
+        {
+            "table": _digits([f"w{n}" for n in range(300)]),
+            "required": [_phrases(64 * 8, 300, 6)[at::8] for at in range(8)],
+            "max_tokens": 100,
+            "beam_width": 500,
+        },
+    ),
+    "4,096 observations, full of ties": lambda: _hmm(_digits(_characters(1000)), 4096, n_best=2),
+    "observations of 50,000 states": lambda: _hmm(_wide_steps(value=lambda _: 1), 10, beam_width=64),
+    "a flat CTC matrix": lambda: (DECODE, {"table": _ctc(500, 4000), "beam_width": 8, "include": ["optimum"]}),
+    "a CTC matrix of zeros": lambda: (
+        SCORE,
+        {
+            "table": _ctc(1000, 3000, lambda random: int(random.random() < 0.03)),
+            "sequences": _phrases(20, 1000, 1500),
+            "add_eos": True,
+        },
+    ),
+    "a CSV of 1,500 states": lambda: (
+        DECODE,
+        {"table": {"csv": "\n".join(",".join(map(str, row)) for row in _digits(range(1500))["matrix"])}, "prompt": "0"},
+    ),
 }
 """Each is answered, unless its time runs out."""
 
@@ -123,5 +173,6 @@ MODELS = {
         banned=[*string.ascii_letters, "."], stop="\n", regex="( [a-z])+", beam_width=32
     ),
     "a long banned phrase": lambda: _gpt2(banned=["a " * 30_000], starts_with=" a" * 900, beam_width=1),
+    "512 required words": lambda: _gpt2(required=[_phrases(512, length=2)[at::8] for at in range(8)], beam_width=128),
     "10,000 long choices": lambda: _gpt2(choices=[f" {phrase}." for phrase in _phrases(10_000)]),
 }

@@ -87,8 +87,13 @@ class Oracle:
         return any(tokens[at : at + len(run)] == run for at in range(len(tokens)))
 
     def distinct(self, paths):
-        """The first with each text."""
-        return [path for at, path in enumerate(paths) if self.output(path) not in map(self.output, paths[:at])]
+        """The first with each text. Parts of characters all read as U+FFFD, so their tokens tell those apart."""
+        firsts = {}
+        for path in paths:
+            text = self.output(path)
+            parts = [token for token in path.tokens if "\ufffd" in text and "\ufffd" in self.text((token,))]
+            firsts.setdefault((text, *parts), path)
+        return list(firsts.values())
 
     def may_start(self, tokens):
         """A model's start is the tokenizer's own tokens up to its last word, and any that add text from there."""

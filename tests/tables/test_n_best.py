@@ -50,7 +50,7 @@ def test_no_budget_claims_too_much(solver):
 
 def test_a_steered_beam_holds_the_words_and_ranks_among_all_candidates():
     steered = 0
-    for seed in range(2000, 2700):
+    for seed in range(2000, 3200):
         random = Random(seed)
         request = random_request(random, seed % 3 == 0) | {"beam_width": random.choice([1, 2, 4])}
         request |= {"required": random_required(random, request), "n_best": request["beam_width"]}

@@ -31,6 +31,7 @@ class Required(Constraint):
     """A state is a tuple that starts with its place in a trie of the routes, and the entries that it has met."""
 
     name = "required"
+    text_ends: Sequence[int] = ()
 
     def __init__(self, routes: Sequence[Route], count: int) -> None:
         self._all: int = 2**count - 1
@@ -116,6 +117,10 @@ class Steering(NamedTuple):
 
     required: Required
     index: int  # type: ignore[assignment]
+
+    @property
+    def text_ends(self) -> Sequence[int]:
+        return self.required.text_ends
 
     def progress(self, node: Node) -> Progress:
         return self.required.complete if node.finish else self.required.progress(node.state.constraints[self.index])

@@ -40,7 +40,7 @@ class RequiredWords(Required):
     def __init__(self, entries: Sequence[Sequence[Word]], spelling: Spelling) -> None:
         routes = [route for at, words in enumerate(entries) for word in words for route in _routes(at, word, spelling)]
         super().__init__(routes, len(entries))
-        self._spelling = spelling
+        self._spelling, self.text_ends = spelling, spelling.ends
         self._entries: dict[str, int] = {}  # Those that each word meets.
         for at, words in enumerate(entries):
             for form in (form for word in words for form in forms(word.text)):

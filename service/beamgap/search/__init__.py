@@ -11,6 +11,6 @@ Read the files in this order:
 4. `scoring`: the length penalty, and the bounds that follow from it.
 5. `proof`, `branches` and `optimum`: branch and bound, which finds what the beam missed.
 
-The rest can wait. `steering` is the step where words are required. `exact` settles a table's near-ties in fractions,
-`explain` and `ranks` gather statistics for the reply, and `given` scores a caller's own sequences.
+The rest can wait. `steering` and `shares` are the step where words are required. `exact` settles a table's near-ties in
+fractions, `explain` and `ranks` gather statistics for the reply, and `given` scores a caller's own sequences.
 """

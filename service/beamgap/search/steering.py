@@ -4,32 +4,40 @@ A prefix that takes a required word is less likely than one that does not, so a 
 candidates compete only within their level of progress, and the levels share the beam's places.
 """
 
-from collections.abc import Iterable, Sequence
-from itertools import zip_longest
+from collections import Counter
+from collections.abc import Sequence
+from heapq import merge
 from math import inf
+
+import numpy as np
 
 from beamgap.search.candidates import best_first
 from beamgap.search.cut import Frontier, Status
 from beamgap.search.node import Node
 from beamgap.search.ranks import rank_by_surveys
-from beamgap.search.rows import Page, Row, Survey
-from beamgap.search.tree import Guide, Progress, Tree
+from beamgap.search.rows import Mask, Page, Row, Survey
+from beamgap.search.shares import Shares
+from beamgap.search.tree import Guide, Tree
 from beamgap.search.yields import PAUSE, Search
 
 _LONGEST_PAGE = 32
+_CANDIDATES_PER_PAUSE = 64
 
 
 class SteeredStep:
     def __init__(self, tree: Tree, guide: Guide, parents: Sequence[Node], width: int, floor: float) -> None:
         self._tree, self._guide, self._parents, self._width, self._floor = tree, guide, parents, width, floor
         self._surveys: dict[Node, Survey] = {}
+        self._refused_ends: dict[Node, list[int]] = {}
+        self._overdue: set[Node] = set()
+        """The parents that lack a word, and would more likely end than go on. They could only tack it on."""
 
     def run(self, max_pruned: int, needs_ranks: bool) -> Search[Frontier]:
         """Without `needs_ranks`, candidates are only numbered in their order."""
         yield from self._survey(self._width + max_pruned)
         held = sum(survey.objectives.nbytes for survey in self._surveys.values())
         self._tree.ledger.bytes += held
-        chosen = self._cut((yield from self._contenders()))
+        chosen = yield from self._cut((yield from self._contenders()))
         if needs_ranks:
             frontier = yield from self._rank(chosen, max_pruned)
         else:
@@ -38,55 +46,80 @@ class SteeredStep:
         return frontier
 
     def _survey(self, expected: int) -> Search[None]:
-        """One query for each parent gives both the first page of its row and the tokens that it wants."""
+        """One query for each parent gives the first page of its row, the tokens that it wants, and its wish to end."""
         tree, asked = self._tree, []
         for parent in self._parents:
-            asked.append(Row(parent, tree.rules.mask, self._guide.wanted(parent)))
+            asked.append(Row(parent, self._mask_with_ends, self._guide.wanted(parent)))
             asked[-1].wanted = tree.want(parent, min(expected + 2, _LONGEST_PAGE)).wanted
+            if len(asked) % _CANDIDATES_PER_PAUSE == 0:
+                yield PAUSE
         yield asked
         for answer in asked:
-            if not (row := tree.rows[answer.node]).entries:
-                row.extend(Page(answer.entries, answer.total))
-            if answer.survey:  # A prefix with no row has none.
-                self._surveys[answer.node] = answer.survey
+            parent, survey, page = answer.node, answer.survey, Page(answer.entries, answer.total)
+            if survey:  # A prefix with no row has none.
+                self._surveys[parent] = survey
+                if ends := self._refused_ends.get(parent):
+                    if np.exp(survey.objectives[ends]).sum() > 0.5:
+                        self._overdue.add(parent)
+                    page = _without(ends, page, survey)
+            if not (row := tree.rows[parent]).entries:
+                row.extend(page)
 
-    def _contenders(self) -> Search[list[Node]]:
-        """The candidates that make progress, and the best others of each kind of parent. Best first."""
-        tree, wanted = self._tree, set[Node]()
+    def _mask_with_ends(self, parent: Node) -> Mask | None:
+        mask = self._tree.rules.mask(parent)
+        if mask is None or mask.only is not None or not self._guide.progress(parent).needed:
+            return mask
+        ends = self._refused_ends[parent] = [end for end in self._guide.text_ends if end in mask.never]
+        return mask._replace(never=set(mask.never).difference(ends))
+
+    def _contenders(self) -> Search[list[list[Node]]]:
+        """The candidates that make progress, and the best others of each kind of parent. Each list is in order."""
+        tree, runs, wanted = self._tree, [], set[Node]()
         for parent, survey in self._surveys.items():
-            children = (tree.child(tree.rows[parent], entry) for entry in survey.wanted)
-            wanted.update(child for child in children if child and child.objective >= self._floor)
+            children = {tree.child(tree.rows[parent], entry) for entry in survey.wanted}
+            runs.append(sorted(child for child in children if child and child.objective >= self._floor))
+            wanted.update(runs[-1])
             yield PAUSE
 
         alike: dict[tuple[int, int], list[Node]] = {}
         for parent in self._parents:
             alike.setdefault(self._guide.progress(parent)[:2], []).append(parent)
-        found = set(wanted)
         for parents in alike.values():
+            runs.append([])
             going_on = complete = 0
             for candidate in best_first(tree, parents, 1, self._floor):
                 if not isinstance(candidate, Node):
                     yield candidate
                     continue
-                found.add(candidate)
+                if candidate not in wanted:
+                    runs[-1].append(candidate)
+                    going_on += not candidate.finish
                 complete += bool(candidate.finish)
-                going_on += not candidate.finish and candidate not in wanted
                 if going_on == self._width or (complete == self._width and candidate.depth == tree.scorer.max_tokens):
                     break
-        return sorted(found)
+        return runs
 
-    def _cut(self, contenders: list[Node]) -> dict[Node, Status]:
+    def _cut(self, contenders: list[list[Node]]) -> Search[dict[Node, Status]]:
         """Those that are kept or finished, best first."""
-        progress = {node: self._guide.progress(node) for node in contenders}
-        top = max((each.level for each in progress.values()), default=0)
-        # A complete candidate has made all the progress that there is.
-        finished = {node for node in [n for n in contenders if progress[n].level == top][: self._width] if node.finish}
-        kept: set[Node] = set()
-        if not (finished and self._width == 1):  # Greedy ends with its first complete sequence.
-            going_on = [node for node in contenders if not node.finish]
-            in_time = [node for node in going_on if node.depth + progress[node].needed <= self._tree.scorer.max_tokens]
-            kept.update(_share_places(in_time or going_on, progress)[: self._width])
-        return {node: "kept" if node in kept else "finished" for node in contenders if node in kept or node in finished}
+        width, finished, seen = self._width, [], Counter[int]()
+        fresh, overdue, late = Shares(width), Shares(width), Shares(width)
+        for count, candidate in enumerate(merge(*contenders), 1):
+            level, _, needed = self._guide.progress(candidate)
+            seen[level] += 1
+            if candidate.finish:
+                finished += [candidate] if seen[level] <= width else []
+            elif candidate.depth + needed > self._tree.scorer.max_tokens:
+                late.add(candidate, level)
+            else:
+                (overdue if candidate.parent in self._overdue else fresh).add(candidate, level)
+            if count % _CANDIDATES_PER_PAUSE == 0:
+                yield PAUSE
+
+        # A late prefix has too few tokens left to spell its words in the usual way.
+        kept = (fresh.winners() + overdue.winners() or late.winners())[:width]
+        if finished and width == 1:  # Greedy ends with its first complete sequence.
+            kept = []
+        return {node: "finished" if node.finish else "kept" for node in sorted(kept + finished)}
 
     def _rank(self, chosen: dict[Node, Status], max_pruned: int) -> Search[Frontier]:
         """Ranks are among all of the step's candidates, whatever their levels."""
@@ -110,13 +143,8 @@ class SteeredStep:
         return frontier
 
 
-def _share_places(candidates: Iterable[Node], progress: dict[Node, Progress]) -> list[Node]:
-    """The order in which candidates get a place: the best of each level, then the second of each, and so on."""
-    levels: dict[int, list[Node]] = {}
-    for candidate in candidates:
-        levels.setdefault(progress[candidate].level, []).append(candidate)
-    if not levels:
-        return []
-    likeliest, highest = next(iter(levels)), max(levels)
-    order = dict.fromkeys([highest, likeliest, *sorted(levels, reverse=True)])
-    return [node for turn in zip_longest(*(levels[level] for level in order)) for node in turn if node]
+def _without(tokens: list[int], page: Page, survey: Survey) -> Page:
+    """Takes them out of the survey too."""
+    count = int(np.count_nonzero(survey.objectives[tokens] > -inf))
+    survey.objectives[tokens] = -inf
+    return Page([entry for entry in page.entries if entry.token not in tokens], page.total - count)

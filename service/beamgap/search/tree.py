@@ -32,6 +32,10 @@ class Progress(NamedTuple):
 class Guide(Protocol):
     """What a beam steers by."""
 
+    @property
+    def text_ends(self) -> Sequence[int]:
+        """The end tokens, where the output is a text. A word that comes after its natural end is out of place."""
+
     def progress(self, node: Node) -> Progress: ...
 
     def wanted(self, node: Node) -> Sequence[Tokens]:

@@ -135,7 +135,11 @@ class TableRows(Lookup):
         if table.shape != "steps" or not self._has_one_length(rules):
             return ()
         peaks = table.peaks[self._start : self._start + length]
-        return [*accumulate(reversed(peaks), initial=0.0)][::-1] if len(peaks) == length else ()
+        if len(peaks) < length:
+            return ()
+        for step, observation in enumerate(self.observations):
+            peaks[step] += float(observation.logs.max())
+        return [*accumulate(reversed(peaks), initial=0.0)][::-1]
 
     def _state(self, node: Node) -> int:
         state = self._states.get(node)
