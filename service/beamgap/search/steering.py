@@ -21,7 +21,7 @@ from beamgap.search.tree import Guide, Tree
 from beamgap.search.yields import PAUSE, Search
 
 _LONGEST_PAGE = 32
-_CANDIDATES_PER_PAUSE = 64
+_CANDIDATES_PER_PAUSE = 16
 
 
 class SteeredStep:

@@ -27,7 +27,10 @@ def compiled_bytes(table: Table) -> int:
     emitted = sum(len(row) + 2 for row in table.emissions.values()) if table.emissions else 0
     if table.csv is not None:
         return read_bytes(table.csv, table.separator) + 300 * emitted
-    return 500 * (rows + tokens) + 128 * sum(map(len, keys)) + 100 * sum(map(len, keys.values())) + 300 * emitted
+    per_character = 350 if table.separator == "" else 175  # Each token of a key is a state.
+    return (
+        500 * (rows + tokens) + per_character * sum(map(len, keys)) + 100 * sum(map(len, keys.values())) + 300 * emitted
+    )
 
 
 class CompiledTable:
