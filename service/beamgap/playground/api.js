@@ -1,6 +1,6 @@
 // The public API, and the only file that touches the network. URLs are relative, to work under a proxy's path.
 
-import { bodyOf } from "./json.js";
+import { jsonObject } from "./json.js";
 import { askForKey, authorization } from "./key.js";
 
 /** A problem document from the server, or one of the same shape where no reply came. */
@@ -11,26 +11,24 @@ export class Problem extends Error {
   }
 }
 
-export const listModels = async () => (await json("v1/models")).data;
+export const listModels = async (signal) => (await json("v1/models", signal)).data;
 
 export const getModel = (id, signal) => json(`v1/models/${id.split("/").map(encodeURIComponent).join("/")}`, signal);
 
-export const decode = (request, signal) => json("v1/decode", signal, request);
-
 export const sweep = (request, signal) => json("v1/sweep", signal, request);
 
-/** Calls `onEvent(name, data)`, first with "open" once the model has loaded, and resolves to the reply. */
-export async function stream(request, signal, onEvent) {
-  const response = await send("v1/decode/stream", signal, request);
-  onEvent("open");
+/** Resolves, once the server has accepted the request, to its events as {name, data}. The last is "result". */
+export const stream = async (request, signal) => events(await send("v1/decode/stream", signal, request), signal);
+
+async function* events(response, signal) {
   let name;
   for await (const line of lines(response, signal)) {
     if (line.startsWith("event: ")) name = line.slice("event: ".length);
     if (!line.startsWith("data: ")) continue; // A heartbeat, or the gap between two events.
     const data = JSON.parse(line.slice("data: ".length));
-    if (name === "result") return data;
     if (name === "error") throw new Problem(data);
-    onEvent(name, data);
+    yield { name, data };
+    if (name === "result") return;
   }
   throw unreachable();
 }
@@ -40,7 +38,7 @@ async function json(path, signal, request) {
 }
 
 async function send(path, signal, request) {
-  const post = request && { method: "POST", body: bodyOf(request) };
+  const post = request && { method: "POST", body: jsonObject(request) };
   const headers = { ...authorization(), ...(request && { "Content-Type": "application/json" }) };
   const response = await overNetwork(fetch(path, { ...post, headers, signal }), signal);
   if (response.ok) return response;
@@ -71,11 +69,11 @@ async function overNetwork(promise, signal) {
   } catch {
     throw unreachable();
   } finally {
-    signal?.throwIfAborted();
+    signal.throwIfAborted();
   }
 }
 
 function unreachable() {
   const detail = "The connection failed. Check that the server is up, then press Run.";
-  return new Problem({ title: "No reply", detail });
+  return new Problem({ title: "No reply", code: "connection", detail });
 }

@@ -1,44 +1,54 @@
 // The sweep: each width's score, against the optimum's.
 
+import { runWidth } from "./actions.js";
+import { bounds } from "./cards.js";
 import { byId, classes, fill, prose, svg } from "./dom.js";
 import { head, log, visible } from "./format.js";
+import { isSameSequence } from "./outcome.js";
+import { runSweep } from "./runs.js";
+import { whenChanged } from "./state.js";
+import { NO_SEQUENCE, hasNoSequence } from "./verdict.js";
 
 const HEIGHT = 210;
 const PLOT = { left: 16, right: 16, top: 34, bottom: HEIGHT - 68 };
 const ROOMY_SLOT = 56;
 const frame = byId("chart");
+const button = byId("run-sweep");
 
 let shown = null;
 
-/** Leaves the button that runs a sweep, and the reason if the last one failed. */
-export function clearChart(reason = "Run the same request at several widths, to see what a wider beam buys.") {
-  shown = null;
-  fill(frame);
-  fill(byId("sweep-note"), prose(reason));
-  byId("run-sweep").hidden = false;
-}
+/** `sweep` is the state's, and `width` is that of the outcome on show. */
+export const showChart = whenChanged((sweep, width, isOld) => {
+  const hadFocus = byId("sweep").contains(document.activeElement);
+  shown = sweep?.reply ? { reply: sweep.reply, width } : null;
+  fill(byId("sweep-note"), note(sweep, isOld));
+  button.hidden = Boolean(shown) && !isOld;
+  if (shown) draw();
+  else fill(frame);
+  if (hadFocus && button.hidden) frame.querySelector(".current")?.focus();
+});
 
-export function showChart(reply, width, onPick) {
-  const hadFocus = frame.contains(document.activeElement) || document.activeElement === byId("run-sweep");
-  shown = { reply, width, onPick };
-  fill(byId("sweep-note"), summary(reply), " Click a width to run it.");
-  byId("run-sweep").hidden = true;
-  draw();
-  if (hadFocus) frame.querySelector(".current")?.focus();
+function note(sweep, isOld) {
+  if (sweep?.reply) return isOld ? "This chart is of an earlier request." : summary(sweep.reply);
+  if (sweep && !isOld) return prose(sweep.detail);
+  return "Run the same request at several widths, to see what a wider beam buys.";
 }
 
 function summary({ widths, optimum }) {
   const scores = widths.map(({ best }) => best?.score ?? -Infinity);
   const worse = widths.find((_, index) => scores[index] < scores[index - 1] - 1e-3);
-  return [reach(widths, optimum), worse && ` Width ${worse.beam_width} does worse than a narrower beam.`];
+  const decline = worse && ` Width ${worse.beam_width} does worse than a narrower beam.`;
+  return [reach(widths, optimum), decline, " Click a width to run it."];
 }
 
 function reach(widths, optimum) {
-  const first = widths.find((each) => each.matches_optimum)?.beam_width;
-  if (first === 1) return "Even greedy finds the optimum.";
-  if (first) return `Width ${first} is the first here to find the optimum.`;
-  if (optimum.proven) return "No width here finds the optimum.";
-  return `The optimum is not proven: it may score up to ${log(optimum.upper_bound)}.`;
+  if (hasNoSequence(optimum)) return NO_SEQUENCE;
+  const first = widths.find((each) => each.matches_optimum);
+  if (!first && optimum.proven) return "No width here finds the optimum.";
+  if (!first) return `The optimum is not proven. ${bounds(optimum)}`;
+  const isTie = !isSameSequence(first.best, optimum.sequence);
+  if (first.beam_width === 1) return `Even greedy ${isTie ? "ties with" : "finds"} the optimum.`;
+  return `Width ${first.beam_width} is the first here to ${isTie ? "tie with" : "find"} the optimum.`;
 }
 
 function draw() {
@@ -95,13 +105,14 @@ function drawPoint({ beam_width, best, matches_optimum, score, isLabelled, x, y 
     isLabelled && svg("text", { class: "figure", x, y: (y ?? PLOT.bottom - 14) + 22 }, figure),
     svg("text", { class: "width", x, y: HEIGHT - 29 }, String(beam_width)),
   );
-  point.addEventListener("click", () => shown.onPick(beam_width));
+  point.addEventListener("click", () => runWidth(beam_width));
   point.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" && event.key !== " ") return;
     event.preventDefault();
-    shown.onPick(beam_width);
+    runWidth(beam_width);
   });
   return point;
 }
 
+button.addEventListener("click", runSweep);
 addEventListener("resize", () => shown && frame.clientWidth && draw());

@@ -10,9 +10,13 @@ export function svg(tag, attributes, ...children) {
   return build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
+export const option = (value, label = value) => html("option", { value }, label);
+
 /** Replaces an element's children. Lists are flattened, and `condition && child` may be left in. */
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter(Boolean));
+  element.replaceChildren();
+  // One at a time: a long table has more lines than a call can take arguments.
+  for (const child of children.flat(Infinity)) if (child) element.append(child);
 }
 
 export const classes = (...names) => names.filter(Boolean).join(" ");

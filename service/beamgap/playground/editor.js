@@ -1,17 +1,13 @@
 // The table's editor: a plain textarea over a copy of its lines, which carry the numbers and the error marks.
 
-import { byId, html } from "./dom.js";
+import { byId, fill, html } from "./dom.js";
+import { whenChanged } from "./state.js";
 
 const editor = byId("editor");
 const lines = byId("editor-lines");
 const textarea = byId("table");
 
-export const text = () => textarea.value;
-
-export function setText(value) {
-  textarea.value = value;
-  mirror();
-}
+export const showEditor = () => mirror(textarea.value);
 
 /** Lines count from 1. The first one marked is brought into view. */
 export function markLines(numbers) {
@@ -22,10 +18,4 @@ export function markLines(numbers) {
   if (top < editor.scrollTop || top > editor.scrollTop + editor.clientHeight - 20) editor.scrollTop = top - 40;
 }
 
-function mirror() {
-  const copy = document.createDocumentFragment();
-  for (const line of textarea.value.split("\n")) copy.append(html("div", {}, line || " "));
-  lines.replaceChildren(copy);
-}
-
-textarea.addEventListener("input", mirror);
+const mirror = whenChanged((text) => fill(lines, text.split("\n").map((line) => html("div", {}, line || " "))));

@@ -1,58 +1,33 @@
-// Shows a problem above the results, and each of its errors at the field or the table's row that it points to.
+// Finds the field of the form, and the line in it, that each of a problem's errors is about.
 
-import { byId, fill, html, prose } from "./dom.js";
-import * as editor from "./editor.js";
-import { control } from "./form.js";
-import { firstLines, lineCount, lineOf, pathOf } from "./json.js";
+import { firstLines, lineCount, lineOf, parse, pathOf } from "./json.js";
+import { fieldAt, usedValues } from "./request.js";
 
-const banner = byId("problem");
-const form = byId("request");
-
-export function clearProblem() {
-  banner.hidden = true;
-  editor.markLines([]);
-  for (const message of form.querySelectorAll(".fault")) message.remove();
-  for (const input of form.querySelectorAll("[aria-invalid]")) {
-    input.removeAttribute("aria-invalid");
-    input.removeAttribute("aria-errormessage");
-  }
-}
-
-export function showProblem(problem, request = {}) {
-  clearProblem();
-  const faults = locate(problem, request).filter(({ name }) => control(name));
-  faults.forEach(showAtField);
-  editor.markLines(faults.filter(({ name }) => name === "table").map(({ line }) => line));
-  const [first] = faults;
-  const place = first && [html("code", {}, first.name), first.line ? `, line ${first.line}: ` : ": "];
-  fill(banner, html("b", {}, `${problem.title}. `), place, prose((first ?? problem).detail));
-  banner.hidden = false;
-}
-
-/** Each error as {name, line, detail}. Only a field that is typed as JSON has lines. */
-function locate(problem, request) {
-  if (problem.syntax) return locateSyntax(problem.syntax, request);
-  if (problem.code === "unknown_model") return [{ name: "model", detail: problem.detail }];
-  return problem.errors.map(({ pointer, detail }) => {
-    const [name, ...path] = pathOf(pointer);
-    return { name, detail, line: path.length && name in request && isJson(name) ? lineOf(request[name], path) : null };
+/** Each error as {name, line, detail}. `request` is null where the problem came before one was sent. */
+export function locateFaults({ code, detail, syntax, errors }, request) {
+  if (code === "unknown_model") return [{ name: "model", detail }];
+  if (!request) return [];
+  if (syntax) return [locateSyntax(syntax, request)];
+  const values = usedValues();
+  return errors.map(({ pointer, detail }) => {
+    const path = pathOf(pointer);
+    const name = fieldAt(path, values);
+    // A pointer cannot reach into cells, so the server's words give their line.
+    if (pointer === "/table/csv") return { name, detail, line: Number(detail.match(/^Line (\d+)/)?.[1]) };
+    // Only JSON that went out as it was typed has the same lines here as in the request.
+    const hasLines = path.length > 1 && name in request && request[name] === values[name];
+    return hasLines ? atLine(name, lineOf(request[name], path.slice(1)), detail) : { name, detail };
   });
 }
 
-/** The server counts the lines of the whole body. An unclosed brace is only noticed after its field has ended. */
+/**
+ * The server counts the lines of the whole body, and notices an unclosed brace only in some later field.
+ * So the fault is in the first field that is no JSON by itself, unless the server stopped before that one.
+ */
 function locateSyntax({ line, detail }, request) {
-  const [name, first] = [...firstLines(request)].findLast(([name, first]) => first <= line && isJson(name)) ?? [];
-  return name ? [{ name, line: Math.min(line - first + 1, lineCount(request[name].trimEnd())), detail }] : [];
+  const begun = [...firstLines(request)].filter(([, first]) => first <= line);
+  const [name, first] = begun.find(([name]) => parse(request[name]) === undefined) ?? begun.at(-1);
+  return atLine(name, Math.min(line - first + 1, lineCount(request[name].trimEnd())), detail);
 }
 
-const isJson = (name) => control(name)?.matches("textarea[data-kind=json]");
-
-function showAtField({ name, line, detail }, index) {
-  const input = control(name);
-  const place = line && html("b", {}, `Line ${line}: `);
-  const message = html("p", { class: "fault", id: `fault-${index}` }, place, prose(detail));
-  input.closest(".field").append(message);
-  input.closest("details")?.setAttribute("open", "");
-  input.setAttribute("aria-invalid", "true");
-  input.setAttribute("aria-errormessage", message.id);
-}
+const atLine = (name, line, detail) => ({ name, line, detail: `Line ${line}: ${detail}` });

@@ -14,12 +14,13 @@ export function parse(text) {
 
 export const indent = (text, spaces) => text.trimEnd().replaceAll("\n", `\n${" ".repeat(spaces)}`);
 
-export function bodyOf(request) {
-  const fields = Object.entries(request).map(([name, text]) => `  "${name}": ${indent(text, 2)}`);
+/** One JSON text, from the JSON text of each of its fields. */
+export function jsonObject(texts) {
+  const fields = Object.entries(texts).map(([name, text]) => `  "${name}": ${indent(text, 2)}`);
   return `{\n${fields.join(",\n")}\n}`;
 }
 
-/** The line of `bodyOf(request)` on which each field starts, counted from 1. */
+/** The line of `jsonObject(request)` on which each field starts, counted from 1. */
 export function firstLines(request) {
   const lines = new Map();
   let line = 2;

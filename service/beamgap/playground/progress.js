@@ -1,29 +1,36 @@
-// The bar that says what a slow call is doing, beside its stop button.
+// The bar that says what the page is waiting for, beside the button that stops it.
 
 import { byId } from "./dom.js";
+import { stop } from "./runs.js";
+import { state, whenChanged } from "./state.js";
 
-const QUIET_MS = 300; // A table answers sooner, and the bar would only flicker.
 const panel = byId("progress");
 const bar = panel.querySelector("progress");
+const clock = byId("progress-clock");
 
-let timer = null;
+let ticker;
+
+export function showProgress() {
+  showPanel(Boolean(state.activity));
+  if (state.activity) showActivity(state.activity.text, state.activity.share);
+}
+
+const showPanel = whenChanged((isBusy) => {
+  if (panel.contains(document.activeElement)) byId("run").focus({ preventScroll: true });
+  document.body.ariaBusy = isBusy;
+  panel.hidden = !isBusy;
+  clearInterval(ticker);
+  if (!isBusy) return;
+  const began = performance.now();
+  clock.textContent = "";
+  ticker = setInterval(() => (clock.textContent = `${Math.round((performance.now() - began) / 1000)} s`), 1000);
+});
 
 /** `share` is how much is done, from 0 to 1, where that is known. */
-export function report(text, share) {
+const showActivity = whenChanged((text, share) => {
   byId("progress-text").textContent = text;
-  if (share === undefined) bar.removeAttribute("value");
-  else bar.value = share;
-  if (timer !== null) return;
-  const began = performance.now();
-  timer = setInterval(() => {
-    byId("progress-clock").textContent = `${Math.floor((performance.now() - began) / 1000)} s`;
-    panel.hidden = false;
-  }, QUIET_MS);
-}
+  if (share) bar.value = share;
+  else bar.removeAttribute("value");
+});
 
-export function finish() {
-  clearInterval(timer);
-  timer = null;
-  if (panel.contains(document.activeElement)) byId("run").focus({ preventScroll: true });
-  panel.hidden = true;
-}
+byId("stop").addEventListener("click", stop);

@@ -1,22 +1,26 @@
 // One step's candidates in rank order, with the cut line across them.
 
 import { byId, classes, fill, html } from "./dom.js";
-import { amount, count, head, integer, visible, visibleToken } from "./format.js";
+import { amount, count, integer, visible } from "./format.js";
 
 const frame = byId("ranking");
 
-export function drawRanking({ step, count: total, nodes }, { isUndecided, width, unit }) {
+export function showRanking({ step, count: total, hasLevels, nodes }, { isUndecided, width, unit }) {
   const ranked = nodes.filter((node) => node.rank).sort((a, b) => a.rank - b.rank);
   const lastSurvivor = ranked.findLast((node) => node.status !== "pruned");
+  const figure = unit === "log" ? "ln p" : "p";
+  const headings = ["#", "candidate", "token", figure, hasLevels && "progress", "status"].filter(Boolean);
+  const across = (name, words) =>
+    html("tr", { class: name }, html("td", { colspan: headings.length }, html("span", {}, words)));
   const more = isUndecided ? "more" : "more, pruned";
   const unlisted = (number) => number > 0 && across("unlisted", `${integer(number)} ${more}`);
-  const cut = !isUndecided && across("cut-line", `cut at width ${width}`);
+  // Each level of progress has a cut of its own, so there no one line parts the kept from the pruned.
+  const cut = !isUndecided && !hasLevels && across("cut-line", `cut at width ${width}`);
   const rows = ranked.map((node, index) => [
     unlisted(node.rank - (ranked[index - 1]?.rank ?? 0) - 1),
-    row(node, isUndecided, unit),
+    row(node, { isUndecided, hasLevels, unit }),
     node === lastSurvivor && cut,
   ]);
-  const headings = ["#", "candidate", "token", unit === "log" ? "ln p" : "p", "status"];
   fill(
     frame,
     html(
@@ -28,14 +32,14 @@ export function drawRanking({ step, count: total, nodes }, { isUndecided, width,
     ),
   );
   // A wide beam's list is longer than its window, and the cut is the part to see.
-  frame.scrollTop = (cut.offsetTop ?? 0) - frame.clientHeight * 0.6;
+  frame.scrollTop = cut.offsetTop > frame.clientHeight * 0.8 ? cut.offsetTop - frame.clientHeight * 0.6 : 0;
 }
 
-function row(node, isUndecided, unit) {
+function row(node, { isUndecided, hasLevels, unit }) {
   const own = amount({ logprob: node.token_logprob, fraction: node.token_fraction }, unit);
   const { preview } = node.parent;
   const prefix = preview && html("span", { class: "prefix" }, html("bdi", {}, visible(preview)));
-  const token = html("bdi", { class: "token" }, head(visibleToken(node.token), 16));
+  const token = html("bdi", { class: "token" }, node.label);
   const isCut = node.isCut && !isUndecided;
   return html(
     "tr",
@@ -44,8 +48,7 @@ function row(node, isUndecided, unit) {
     html("td", { title: visible(node.preview ?? node.token) }, html("div", {}, prefix, token)),
     html("td", {}, unit === "log" ? own : `×${own}`),
     html("td", {}, amount(node, unit)),
+    hasLevels && html("td", { class: "level" }, String(node.progress ?? "")),
     html("td", {}, isCut && "✂ ", !isUndecided && node.status),
   );
 }
-
-const across = (name, words) => html("tr", { class: name }, html("td", { colspan: 5 }, html("span", {}, words)));

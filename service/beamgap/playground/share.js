@@ -1,49 +1,44 @@
-// The link that restores a request, and the copy buttons.
+// The buttons that copy the request: as a link, as curl, or as Python.
 
+import { link, page } from "./address.js";
 import { byId } from "./dom.js";
-import * as form from "./form.js";
 import { hasKey } from "./key.js";
+import { currentRequest } from "./request.js";
 import { asCurl, asPython } from "./snippets.js";
+import { state, whenChanged } from "./state.js";
 
-const LONGEST_ADDRESS = 100_000; // Browsers stall on longer ones, or refuse them.
-const page = location.origin + location.pathname;
-const server = page.replace(/\/$/, "");
 const copied = byId("copied");
+const [note, text] = copied.children;
 
-// The fragment never reaches a server, so prompts stay out of proxies' logs.
-const link = () => `${page}#${new URLSearchParams(form.values())}`;
+const WRITERS = { link, curl: () => asCurl(call()), python: () => asPython(call()) };
 
-const WRITERS = {
-  link,
-  curl: () => asCurl(form.request(), server, hasKey()),
-  python: () => asPython(form.request(), server, hasKey()),
-};
+export const hideOldCopy = () => hide(state.drafts, state.clip);
 
-/** The form's values as the address holds them, or null. */
-export function linkedValues() {
-  const values = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-  return values.model || values.table ? values : null;
+const hide = whenChanged(() => (copied.hidden = true));
+
+/** Copied code names the audio's file, which is far shorter than its base64. */
+function call() {
+  const { audio, ...request } = currentRequest();
+  return { request, audioFile: audio && state.clip.file.name, url: page.replace(/\/$/, ""), needsKey: hasKey() };
 }
 
-export function updateAddress() {
-  const address = link();
-  history.replaceState(null, "", address.length > LONGEST_ADDRESS ? page : address);
+/** Resolves to whether it worked. If not, the text is left selected. */
+async function copy() {
+  try {
+    await navigator.clipboard.writeText(text.textContent);
+    return true;
+  } catch {
+    // A page that came over plain HTTP from another machine has only the older way.
+    getSelection().selectAllChildren(text);
+    return document.execCommand("copy");
+  }
 }
 
 byId("share").addEventListener("click", async ({ target }) => {
   if (!target.matches("button")) return;
-  const [note, text] = copied.children;
   text.textContent = WRITERS[target.value]();
+  note.textContent = "";
   copied.hidden = false;
-  try {
-    await navigator.clipboard.writeText(text.textContent);
-    note.textContent = "Copied to the clipboard.";
-  } catch {
-    // A page that came over plain HTTP from another machine has no clipboard.
-    getSelection().selectAllChildren(text);
-    note.textContent = "Selected. Press Ctrl+C or ⌘C to copy it.";
-  }
+  note.textContent = (await copy()) ? "Copied to the clipboard." : "Selected. Press Ctrl+C or ⌘C to copy it.";
   copied.scrollIntoView({ block: "nearest" });
 });
-
-byId("request").addEventListener("input", () => (copied.hidden = true));

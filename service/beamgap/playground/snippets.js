@@ -1,20 +1,32 @@
 // A request as a shell command or as Python. A link may come from a stranger, so no field's text can become code.
 
 import { unicodeEscape } from "./format.js";
-import { TOKEN, bodyOf, indent, parse } from "./json.js";
+import { TOKEN, indent, jsonObject, parse } from "./json.js";
 
 const PYTHON_WORDS = { true: "True", false: "False", null: "None" };
+const LONGEST_ARGUMENT = 30_000; // Characters, which at four bytes each stay within Linux's 128 KiB.
 
-export function asCurl(request, url, needsKey) {
+export function asCurl({ request, audioFile, url, needsKey }) {
+  const body = audioFile ? bodyWithAudio(request, audioFile) : shellString(jsonObject(request));
+  // `printf` is part of the shell, so it takes what is too long for a program's argument.
+  const isPiped = audioFile || body.length > LONGEST_ARGUMENT;
   return [
-    `curl ${shellString(`${url}/v1/decode`)}`,
+    `${isPiped ? `printf %s ${body} | ` : ""}curl ${shellString(`${url}/v1/decode`)}`,
     "-H 'Content-Type: application/json'",
     ...(needsKey ? ['-H "Authorization: Bearer $BEAMGAP_API_KEY"'] : []),
-    `--data-binary ${shellString(bodyOf(request))}`,
+    `--data-binary ${isPiped ? "@-" : body}`,
   ].join(" \\\n  ");
 }
 
-export function asPython(request, url, needsKey) {
+/** One word for the shell: the JSON up to the audio's opening quote, the file in base64, and the rest. */
+function bodyWithAudio(request, file) {
+  const rest = '"\n}';
+  const start = jsonObject({ ...request, audio: '""' }).slice(0, -rest.length);
+  return `${shellString(start)}"$(base64 < ${shellString(file)} | tr -d '\\n')"${shellString(rest)}`;
+}
+
+export function asPython({ request: fields, audioFile, url, needsKey }) {
+  const request = { ...fields, ...(audioFile && { audio: JSON.stringify(audioFile) }) };
   const needsJson = Object.values(request).some((text) => parse(text) === undefined);
   const imports = [...(needsJson ? ["import json"] : []), ...(needsKey ? ["import os"] : [])];
   const key = needsKey ? ', api_key=os.environ["BEAMGAP_API_KEY"]' : "";

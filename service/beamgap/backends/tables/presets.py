@@ -33,11 +33,12 @@ PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
         },
     ),
     "cat-sat": (
-        'Greedy gives "mat and purred", 0.063. Width 3 gives "rug and purred", 0.168.',
+        'Greedy gives "mat and purred", 0.063. Width 2 is enough to find "rug and purred", 0.168.',
         {"context": "The cat sat on the", "prefixes": _CAT_SAT},
     ),
     "short-bias": (
-        'Every token costs probability, so the curt "No" wins until `length_penalty` is 1.',
+        'Every token costs probability, so the curt "No" wins. With a `length_penalty` of 0.11 or more, "I would love '
+        'to" is the optimum, and width 2 finds it.',
         {
             "eos": "</s>",
             "prefixes": {
