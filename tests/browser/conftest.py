@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import Error, expect, sync_playwright
 
-from tests.browser.playground import KEY, Playground
+from tests.browser.playground import KEY, PLAIN_HOST, SLOW, Playground
 from tests.support.server import serving
 from tests.support.tools import lacking
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=8_000)
 
 
 def find_chromium(playwright):
@@ -27,9 +27,10 @@ def find_chromium(playwright):
 @pytest.fixture(scope="package")
 def browser():
     """Not for the whole session: while Playwright's event loop runs, `asyncio.run` fails in other tests."""
+    flags = [f"--host-resolver-rules=MAP {PLAIN_HOST} 127.0.0.1"]
     with sync_playwright() as playwright:
         try:
-            launched = playwright.chromium.launch(executable_path=find_chromium(playwright))
+            launched = playwright.chromium.launch(executable_path=find_chromium(playwright), args=flags)
         except Error as error:  # The download failed, or the system lacks its libraries.
             lacking(f"needs chromium: {error.message.splitlines()[0]}")
         yield launched
@@ -38,17 +39,22 @@ def browser():
 @pytest.fixture(scope="package")
 def guarded(server):
     """A server with an API key and a slow model. It lets the pages of `server` call it."""
-    with serving(
-        "--api-key", KEY, "--cors-origin", server.url, "--model", "slow=tests.browser.backend:Slow"
-    ) as running:
+    with serving("--api-key", KEY, "--cors-origin", server.url, "--model", SLOW) as running:
         yield running
 
 
-@pytest.fixture
-def context(browser):
+@pytest.fixture(scope="package")
+def shared_context(browser):
+    """A new one would double each test's time. The playground keeps nothing beyond its tab."""
     permissions = ["clipboard-read", "clipboard-write"]
-    with browser.new_context(viewport={"width": 1440, "height": 900}, permissions=permissions) as context:
-        yield context
+    return browser.new_context(viewport={"width": 1440, "height": 900}, permissions=permissions)
+
+
+@pytest.fixture
+def context(shared_context):
+    yield shared_context
+    for page in shared_context.pages:
+        page.close()
 
 
 @pytest.fixture

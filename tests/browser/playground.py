@@ -6,6 +6,11 @@ from urllib.parse import urlencode
 from playwright.sync_api import Page
 
 KEY = "open-sesame"
+GPT2 = "openai-community/gpt2"
+SLOW = "slow=tests.browser.backend:Slow"
+PHONE = {"width": 390, "height": 844}
+PLAIN_HOST = "playground.test"
+"""The test browser's name for loopback. Unlike 127.0.0.1, it is no secure context."""
 
 
 @dataclass
@@ -34,6 +39,28 @@ class Playground:
         self.field(name).fill(text)
         self.settle()
 
+    def pick(self, source):
+        self.field("model").select_option(source)
+        self.settle()
+
+    def run(self, seconds=30):
+        self.press("Run")
+        self.settle(seconds)
+
+    def paste(self, text):
+        self.page.evaluate("text => navigator.clipboard.writeText(text)", text)
+        self.page.keyboard.press("ControlOrMeta+V")
+        self.settle()
+
+    def drop(self, name, content):
+        script = """([name, bytes]) => {
+            const transfer = new DataTransfer();
+            transfer.items.add(new File([Uint8Array.fromHex(bytes)], name));
+            return transfer;
+        }"""
+        transfer = self.page.evaluate_handle(script, [name, content.hex()])
+        self.page.dispatch_event("main", "drop", {"dataTransfer": transfer})
+
     def press(self, name):
         self.page.get_by_role("button", name=name, exact=True).click()
 
@@ -44,6 +71,9 @@ class Playground:
 
     def field(self, name):
         return self.page.locator(f"#request [name={name}]")
+
+    def values(self, *names):
+        return {name: self.field(name).input_value() for name in names}
 
     def fault(self, name):
         return self.page.locator(f".field:has([name={name}]) .fault")

@@ -4,6 +4,8 @@ import json
 
 from playwright.sync_api import expect
 
+from tests.browser.playground import GPT2, PHONE
+
 HOSTILE = ['<img src=x onerror="window.hacked=1">', "</text><script>", "'\"`", "a\nb", " ", "\u202eend", "__proto__"]
 
 
@@ -14,9 +16,8 @@ def test_editing_a_built_in_table_makes_it_ones_own(playground, server):
     expect(playground.field("model").locator(":checked")).to_have_text("Your own table")
     assert playground.card("beam") == playground.card("optimum") == ("AB", "27/50")
 
-    for model, table in [("cat-sat", "keyboard"), ("", '"B": 0.9}')]:
-        playground.field("model").select_option(model)
-        playground.settle()
+    for model, table in [("cat-sat", "keyboard"), ("Your own table", '"B": 0.9}')]:
+        playground.pick(model)
         assert table in playground.field("table").input_value()
 
 
@@ -32,16 +33,37 @@ def test_the_length_slider_ends_at_a_tables_depth(playground, server):
     assert playground.card("beam") == ("a", "1")
 
 
-def test_a_length_past_the_depth_stays_as_typed_and_is_explained(playground, server):
+def test_clearing_a_prompt_brings_back_the_whole_length(playground, server):
+    playground.open(server, model="cat-sat")
+    playground.fill("prompt", "mat and")
+    assert playground.card("optimum")[0] == "purred"
+    playground.fill("prompt", "")
+    assert playground.card("optimum")[0] == "rug and purred"
+    expect(playground.page.get_by_label("Length slider")).to_have_value("3")
+
+
+def test_a_length_that_is_too_long_stays_as_typed_and_is_explained(playground, server):
     playground.open(server, model="cat-sat", max_tokens=9)
     expect(playground.field("max_tokens")).to_have_value("9")
     expect(playground.page.locator("#verdict")).to_contain_text("lower max_tokens")
+    playground.fill("max_tokens", "5000")
+    expect(playground.field("max_tokens")).to_have_value("5000")
+    expect(playground.fault("max_tokens")).to_contain_text("the limit is")
+
+
+def test_the_descriptions_name_what_changes_the_winner(playground, server):
+    playground.open(server, model="cat-sat", beam_width=2)
+    assert "Width 2 is enough" in playground.text("#description")
+    assert playground.text("#verdict") == "At width 2 the beam finds the optimum."
+    playground.open(server, model="short-bias", beam_width=2, length_penalty=0.1)
+    assert "length_penalty of 0.11 or more" in playground.text("#description")
+    assert playground.card("beam")[0] == "No"
+    playground.fill("length_penalty", "0.11")
+    assert playground.card("beam")[0] == playground.card("optimum")[0] == "I would love to"
 
 
 def test_a_length_penalty_and_a_constraint_change_the_winner(playground, server):
-    playground.open(server, model="short-bias", beam_width=2)
-    assert playground.card("beam")[0] == "No"
-    playground.fill("length_penalty", "1")
+    playground.open(server, model="short-bias", beam_width=2, length_penalty=1)
     assert playground.card("beam") == ("I would love to", "score −0.181")
     playground.page.get_by_text("More fields").click()
     playground.fill("banned", "love\nnot")
@@ -49,10 +71,8 @@ def test_a_length_penalty_and_a_constraint_change_the_winner(playground, server)
 
 
 def test_an_error_shows_at_its_field_until_it_is_mended(playground, server):
-    playground.open(server, model="greedy-trap", beam_width="two", n_best=2)
+    playground.open(server, model="greedy-trap", beam_width="two")
     expect(playground.fault("beam_width")).to_contain_text("integer")
-    playground.fill("beam_width", "1")
-    expect(playground.fault("n_best")).to_contain_text("above beam_width")
     playground.fill("beam_width", "2")
     expect(playground.page.locator("#request .fault")).to_have_count(0)
     expect(playground.page.get_by_role("alert")).to_be_hidden()
@@ -70,6 +90,16 @@ def test_an_error_in_a_table_shows_at_its_row(playground, server):
         assert playground.fault("table").first.text_content().startswith(f"Line {line}: ")
         assert cause in playground.fault("table").first.text_content()
         assert playground.texts("#editor-lines .wrong") == [table.split("\n")[line - 1]]
+
+
+def test_a_schema_that_is_one_brace_short_is_blamed_and_in_view_on_a_phone(playground, server):
+    playground.page.set_viewport_size(PHONE)
+    playground.open(server, model=GPT2, messages='[{"role": "user", "content": "Hi"}]', json_schema='{"type": "null"')
+    expect(playground.page.get_by_role("alert")).to_contain_text("json_schema")
+    expect(playground.page.get_by_role("alert")).to_be_in_viewport(ratio=1)
+    expect(playground.fault("messages")).to_have_count(0)
+    playground.press("Run")
+    expect(playground.fault("json_schema")).to_be_in_viewport(ratio=1)
 
 
 def test_a_long_number_reaches_the_server_as_typed(playground, server):

@@ -5,6 +5,8 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.playground import Playground
+
 
 def test_it_opens_on_the_greedy_trap_and_width_2_escapes_it(playground, server):
     playground.open(server)
@@ -70,21 +72,73 @@ def test_cat_sat_by_keyboard(playground, server, width, survivors):
     assert playground.text("#narration b") == "Result. "
 
 
-def test_play_runs_to_the_result(playground, server):
-    playground.open(server)
-    playground.page.clock.install()
-    playground.page.locator("#tree").press("Space")
-    assert playground.text("#play") == "Pause"
-    playground.page.clock.run_for(10_000)
-    assert (playground.text("#play"), playground.text("#narration b")) == ("Play", "Result. ")
+def test_play_runs_to_the_result(browser, server):
+    with browser.new_context() as context:  # Its own, because a fake clock cannot be taken out again.
+        playground = Playground(context.new_page())
+        playground.open(server)
+        context.clock.install()
+        playground.page.locator("#tree").press("Space")
+        assert playground.text("#play") == "Pause"
+        context.clock.run_for(10_000)
+        assert (playground.text("#play"), playground.text("#narration b")) == ("Play", "Result. ")
 
 
 def test_the_optimum_is_shown_where_it_ranks_below_the_listed_candidates(playground, server):
     rows = {token: {"x": 0.1} for token in "abcd"} | {"": dict.fromkeys("abcde", 0.2), "e": {"x": 1}}
     playground.open(server, table=json.dumps({"prefixes": rows}), beam_width=1, pruned_per_step=1)
     assert playground.ranking()[2:] == ["2 b ×1/5 1/5 pruned", "2 more, pruned", "5 e ×0.2 0.2 ✂ pruned"]
-    playground.page.get_by_label("ln p").check()
+    playground.press("ln p")
     assert playground.nodes("optimum") == ["e −1.61", "x −1.61"]
+
+
+def test_the_arrow_keys_still_step_after_a_unit_is_clicked(playground, server):
+    playground.open(server)
+    playground.press("decimal")
+    playground.page.keyboard.press("ArrowLeft")
+    assert playground.text("#narration b") == "Step 2 of 2: prune. "
+    assert playground.nodes("finished") == ["A 0.3"]
+
+
+def test_a_complete_candidate_that_is_pruned_above_the_cut_line_is_explained(playground, server):
+    rows = {"": {"a": 0.4, "x": 0.3, "y": 0.2, "b": 0.1}, "a": {"x": 1}, "b": {"x": 1}}
+    playground.open(server, table=json.dumps({"eos": ["x", "y"], "prefixes": rows}), beam_width=2)
+    playground.press("First step")
+    playground.press("Forward")
+    assert playground.ranking()[2:] == ["3 y ×1/5 1/5 pruned", "4 b ×1/10 1/10 kept", "cut at width 2"]
+    explanation = "y ranks 3rd and is pruned above the line: a complete candidate finishes only within the top 2."
+    assert explanation in playground.text("#narration")
+
+
+def test_a_table_with_no_sequence_says_so(playground, server):
+    playground.open(server, model="cat-sat", max_tokens=9)
+    assert playground.text("#verdict").startswith("There is no complete sequence, at any width.")
+    assert playground.text("#sweep-note").startswith("There is no complete sequence, at any width.")
+
+
+def test_a_tie_with_the_optimum_is_called_one(playground, server):
+    rows = {"": {"a": 0.4, "b": 0.6}, "a": {"x": 0.75, "y": 0.25}, "b": {"x": 0.5, "y": 0.5}}
+    playground.open(server, table=json.dumps({"prefixes": rows}), beam_width=1)
+    assert (playground.card("beam"), playground.card("optimum")) == (("b x", "3/10"), ("a x", "3/10"))
+    assert playground.text("#verdict").startswith("At width 1 the beam ties with the optimum")
+    assert playground.text("#card-beam footer") == "Ties with the optimum"
+    assert playground.text("#sweep-note").startswith("Even greedy ties with the optimum.")
+
+
+def test_the_true_n_best_stand_beside_the_beams(playground, server):
+    playground.open(server, model="wider-is-worse", beam_width=2, n_best=2)
+    assert playground.texts("#beam-best .text") == ["a cat ran", "a cat sat"]
+    assert playground.texts("#true-best .text") == ["the end .", "a cat ran"]
+    assert playground.texts("#true-best .missed .text") == ["the end ."]
+
+
+def test_required_words_show_each_candidates_progress(playground, server):
+    playground.open(server, model="cat-sat", beam_width=2, required="keyboard | floor\ntyped")
+    assert playground.card("optimum")[0] == "keyboard and typed"
+    playground.press("First step")
+    playground.press("Forward")
+    assert playground.texts("#ranking .level") == ["0", "0", "1", "1"]
+    assert playground.texts("#ranking .kept .token") == ["mat", "floor"]
+    assert "shared among the levels of progress" in playground.text("#narration")
 
 
 def test_the_chart_shows_a_wider_beam_losing_and_runs_a_width(playground, server):
@@ -97,6 +151,17 @@ def test_the_chart_shows_a_wider_beam_losing_and_runs_a_width(playground, server
     assert "lost the optimum at step 2" in playground.text("#verdict")
 
 
+def test_a_width_below_n_best_runs_from_the_chart(playground, server):
+    playground.open(server, model="cat-sat", beam_width=3, n_best=3)
+    playground.page.get_by_role("button", name="Width 1:").click()
+    playground.settle()
+    assert playground.card("beam")[0] == "mat and purred"
+    assert playground.text("#n_best-note").startswith("Sent as 1")
+    playground.page.get_by_role("button", name="Width 3:").click()
+    playground.settle()
+    assert playground.texts("#beam-best .text") == ["rug and purred", "rug and slept", "mat and purred"]
+
+
 def test_a_large_tree_draws_only_what_is_near_the_window(playground, server):
     tokens = list("abcdef")
     matrix = [[(row * 7 + column * 3) % 11 + 1 for column in range(6)] for row in range(6)]
@@ -106,9 +171,3 @@ def test_a_large_tree_draws_only_what_is_near_the_window(playground, server):
     playground.page.locator("#tree").evaluate("tree => tree.scrollTo(tree.scrollWidth / 2, 0)")
     playground.page.locator("#tree [data-step='33'] .heading").click()
     assert playground.text("#ranking caption b") == "Frontier at step 33"
-
-
-def test_a_phone_needs_no_sideways_scrolling(playground, server):
-    playground.page.set_viewport_size({"width": 320, "height": 640})
-    playground.open(server, model="cat-sat", beam_width=3, n_best=3)
-    assert playground.page.evaluate("document.documentElement.scrollWidth") == 320

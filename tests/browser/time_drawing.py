@@ -21,7 +21,9 @@ MEASURE = """async reply => {
         }
         return times.sort((a, b) => a - b)[10];
     }
-    return [await median(() => showSearch({...reply})), await median(() => document.getElementById("back").click())];
+    // The page redraws only for a new request and new frontiers.
+    const draw = () => showSearch({...reply, request: {}, frontiers: [...reply.frontiers], observations: []});
+    return [await median(draw), await median(() => document.getElementById("back").click())];
 }"""
 
 
