@@ -7,6 +7,7 @@ from beamgap.backends.neural import generation
 from beamgap.backends.neural.languages import Languages
 from beamgap.backends.neural.tokenizer import HubTokenizer
 from beamgap.backends.text import Inputs, TextModel
+from beamgap.errors import InvalidRequest, quote
 
 
 class HubModel(TextModel):
@@ -45,6 +46,11 @@ class HubModel(TextModel):
             )
 
     def arrange(self, prompt: Prompt, tokens: list[int]) -> Inputs:
+        # On a GPU, one index out of range would fail every later request too.
+        if (token := max(tokens, default=0)) >= len(self.tokenizer.prompt_spelling.names):
+            name = quote(self.tokenizer.for_prompts.convert_ids_to_tokens(token))
+            detail = f"The tokenizer has a token for {name}, but the model has no embedding for it. Leave it out."
+            raise InvalidRequest(["messages" if prompt.messages else "prompt"], detail)
         if not self.traits.has_encoder:
             return super().arrange(prompt, tokens)
         return self._languages.add_to(Inputs(tokens, [self.decoder_start], self._first_token), prompt)
