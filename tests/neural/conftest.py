@@ -6,6 +6,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from beamgap.backends.neural.batch import DecoderBatch
 from beamgap.backends.neural.cache import SLOT
+from beamgap.backends.neural.linear import Packer
 from beamgap.backends.neural.load import load
 from tests.neural import tiny_models
 from tests.support import translators
@@ -46,17 +47,27 @@ class Pair:
         return float(self.rows(prompt, tokens)[range(len(tokens)), list(tokens)].sum())
 
     def generate(self, prompt, **options):
-        """transformers' n best, each cut after its end token."""
+        """transformers' n best, each cut after its end token, less any whose text came before."""
         ids, end = self.ids(prompt), self.theirs.generation_config.eos_token_id
         inputs = torch.tensor([ids], device=self.device)
         output = self.theirs.generate(inputs, attention_mask=torch.ones_like(inputs), do_sample=False, **options)
         sequences = output[:, 1 if self.seq2seq else len(ids) :].tolist()
-        return [tokens[: tokens.index(end) + 1] if end in tokens else tokens for tokens in sequences]
+        return tiny_models.distinct(
+            (each[: each.index(end) + 1] if end in each else each for each in sequences), self.text
+        )
+
+    def text(self, tokens):
+        return self.tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False)
 
 
 @pytest.fixture(scope="session")
-def pair(pytestconfig):
-    return cache(lambda source: Pair(source, pytestconfig.getoption("device")))
+def device(pytestconfig):
+    return pytestconfig.getoption("device")
+
+
+@pytest.fixture(scope="session")
+def pair(device):
+    return cache(lambda source: Pair(source, device))
 
 
 @pytest.fixture(scope="session")
@@ -67,6 +78,21 @@ def tiny(pair, tmp_path_factory):
 @pytest.fixture(scope="session")
 def translator(pair, tmp_path_factory):
     return cache(lambda name: pair(translators.save(translators.FAMILIES[name], tmp_path_factory.mktemp(name))))
+
+
+@pytest.fixture
+def load_as_on_a_gpu(device, monkeypatch):
+    """So that the code that only a GPU takes is tested where there is none, too."""
+
+    def load_so(source):
+        with monkeypatch.context() as patch:
+            patch.setattr(Packer, "is_cpu", False)
+            model = load(source, device)
+        if model.path == "fast":
+            model.cache.is_cpu = False
+        return model
+
+    return load_so
 
 
 @pytest.fixture

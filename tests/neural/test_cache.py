@@ -77,11 +77,18 @@ def test_it_grows_and_shrinks_around_a_request_that_goes_on(cache):
     assert (cache.capacity, add(cache, small, [child(root, 5)])) == (first, [[1, 5]])
 
 
-@pytest.mark.parametrize("dense_rows", [1, 5, 99])
-@pytest.mark.parametrize("bias", [None, torch.arange(20.0).view(4, 5).sin()])
+@pytest.mark.parametrize(
+    ("is_cpu", "limits"),
+    [
+        *((True, {"_DENSE_ROWS": rows, "_DENSE_SLOTS": 0, "_PRODUCTS_PER_CALL": 200}) for rows in (1, 5, 99)),
+        *((False, {"_BYTES_PER_CALL": size, "_MOST_GATHERED_BYTES": size}) for size in (1, 2**14, 2**15, 2**30)),
+    ],
+)
+@pytest.mark.parametrize("bias", [None, torch.arange(20.0).view(4, 5).sin(), torch.arange(5.0)[None].sin()])
 @torch.inference_mode()
-def test_attention_of_any_mix_of_requests_equals_the_formula(cache, monkeypatch, dense_rows, bias):
-    for name, value in {"_DENSE_ROWS": dense_rows, "_DENSE_SLOTS": 0, "_PRODUCTS_PER_CALL": 200}.items():
+def test_attention_of_any_mix_of_requests_equals_the_formula(cache, monkeypatch, is_cpu, limits, bias):
+    cache.is_cpu = is_cpu
+    for name, value in limits.items():
         monkeypatch.setattr(attention, name, value)
     random, requests = Random(0), []
     for size in (1, 6, 3, 9):

@@ -54,9 +54,9 @@ def test_generation_settings_may_be_missing_but_not_damaged(tmp_path):
     assert decode(load(folder), prompt="a", max_tokens=1)["parameters"]["beam_width"] == 3
 
 
-def test_a_mixture_of_experts_works_on_the_slow_path(tmp_path):
+def test_a_mixture_of_experts_works_on_the_slow_path(tmp_path, device):
     folder = tiny_models.save(("switch_transformers", SWITCH), tmp_path)
-    best = decode(load(folder), prompt=[3, 4, 5], max_tokens=3, min_tokens=3, include=[])["best"]
+    best = decode(load(folder, device), prompt=[3, 4, 5], max_tokens=3, min_tokens=3, include=[])["best"]
     with torch.no_grad():
         loss = AutoModelForSeq2SeqLM.from_pretrained(folder)(
             torch.tensor([[3, 4, 5]]), labels=torch.tensor([best["token_ids"]])

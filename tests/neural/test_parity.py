@@ -84,8 +84,8 @@ def test_the_rescored_output_layer_does_not_drift_over_a_long_text(pair, source)
     assert best["logprob"] == pytest.approx(both.logprob("Tell a story.", best["token_ids"]), abs=1e-3)
 
 
-def test_distilgpt2_takes_the_fast_path():
-    assert isinstance(load("distilbert/distilgpt2"), FastModel)
+def test_distilgpt2_takes_the_fast_path(device):
+    assert isinstance(load("distilbert/distilgpt2", device), FastModel)
 
 
 def test_float16_drifts_a_little(gpt2):

@@ -1,11 +1,14 @@
 """From a row of log-probabilities to its best entries, as on a CPU and as on another device."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 import torch
 
 from beamgap.backends import dense
 from beamgap.backends.neural import sparse
+from beamgap.backends.neural.rows import CpuRows, DeviceRows
 from beamgap.backends.neural.top import top_k
 from beamgap.search.node import Entry, Node
 from beamgap.search.rows import Mask, Query, Repetition
@@ -18,6 +21,26 @@ def test_a_tensor_is_restricted_as_an_array_is():
     dense.restrict(query, array, np.array([1]))
     dense.restrict(query, tensor, np.array([1]), torch.exp)
     assert np.exp(array).tolist() == pytest.approx([0.5, 0, 0, 0.01, 0.01, 0, 0, 0, 0, 0]) == tensor.exp().tolist()
+
+
+def test_rows_taken_all_at_once_end_up_as_those_taken_one_by_one(device):
+    masks = [
+        None,
+        Mask(never={2, 7}),
+        Mask(np.arange(6), {2}),
+        Mask(np.arange(3), allows_suppressed=True),
+        Mask(catch_all=(0, np.arange(1, 6))),
+        Mask(never=[9], repetition=Repetition(2.0, np.array([3, 3]))),
+    ]
+    node, cases = Node(Node.root(), Entry(4, 0.0, 0.0)), product(masks, ([], [Entry(5, 0.0, 0.0)]), ([], [1, 8]))
+    wanted = [(Query(node, mask, loaded, 3), np.array(suppressed, np.intp)) for mask, loaded, suppressed in cases]
+    logits = torch.randn(len(wanted), 10, generator=torch.Generator().manual_seed(0)).log_softmax(1)
+    apart, together, places = CpuRows(logits.clone()), DeviceRows(logits.to(device)), [*range(1, len(wanted))]
+    for rows in (apart, together):
+        rows.rule_out([np.arange(6, 6 + place % 3) for place in range(len(wanted))])
+        rows.restrict(wanted)
+    np.testing.assert_allclose([*together.arrays(places)], [*apart.arrays(places)], atol=1e-6)
+    assert together.count_left(places) == apart.count_left(places)
 
 
 @pytest.mark.parametrize("size", [9, 4096, 5001])

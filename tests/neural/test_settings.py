@@ -80,9 +80,9 @@ def test_a_table_refuses_the_penalty():
 
 @pytest.mark.parametrize("name", ["t5", "bloom"])
 @pytest.mark.parametrize("renormalises", [True, False])
-def test_renormalising_is_over_the_tokens_that_are_not_suppressed(tiny, tmp_path, name, renormalises):
+def test_renormalising_is_over_the_tokens_that_are_not_suppressed(tiny, tmp_path, device, name, renormalises):
     settings = {"suppress_tokens": [3], "bad_words_ids": [[4]], "begin_suppress_tokens": [5]}
-    model = load(tiny_models.save(name, tmp_path, renormalize_logits=renormalises, **settings))
+    model = load(tiny_models.save(name, tmp_path, renormalize_logits=renormalises, **settings), device)
     rows = tiny(name).rows(PROMPT, [6, 7])[:2]
     if renormalises:
         rows[:, [3, 4]] = rows[0, 5] = -float("inf")
@@ -111,9 +111,9 @@ def test_any_other_setting_that_changes_the_beam_fails_the_load_by_name(tmp_path
         load(tiny_models.save("t5", tmp_path, **setting))
 
 
-def test_settings_that_change_nothing_pass(tiny, tmp_path):
+def test_settings_that_change_nothing_pass(tiny, tmp_path, device):
     idle = {"do_sample": True, "top_k": 2, "temperature": 9.0, "num_beam_groups": 1, "diversity_penalty": 0.0}
-    model = load(tiny_models.save("t5", tmp_path, encoder_repetition_penalty=1.0, **idle))
+    model = load(tiny_models.save("t5", tmp_path, encoder_repetition_penalty=1.0, **idle), device)
     assert token_ids(decode(model, **SEARCH)) == token_ids(decode(tiny("t5").ours, **SEARCH))
 
 

@@ -21,7 +21,7 @@ from beamgap.backends.neural.load import load
 from beamgap.client import Client, ProblemError
 from beamgap.errors import InvalidRequest, LimitExceeded
 from tests.clients import helpers
-from tests.neural.tiny_models import amend
+from tests.neural.tiny_models import amend, distinct
 from tests.support.local import decode, in_company, score, sweep
 from tests.support.server import serving
 from tests.support.speech import CODECS, as_field, as_file, spoken
@@ -31,8 +31,8 @@ SENTENCE, FRENCH = "The museum will open again in March.", "Bonjour madame, comm
 
 
 @pytest.fixture(scope="module")
-def whisper(pytestconfig):
-    return load(TINY, pytestconfig.getoption("device"))
+def whisper(device):
+    return load(TINY, device)
 
 
 @pytest.fixture(scope="module")
@@ -157,7 +157,7 @@ def test_the_clients_take_bytes_or_a_path_and_the_command_a_file(tmp_path, their
         assert "not base64" in problem["detail"]
 
 
-def save_tiny(folder):
+def save_tiny(folder, width=32):
     """Random weights, and five tokens that it can write."""
     controls = ["endoftext", "startoftranscript", "en", "fr", "translate", "transcribe", "startofprev", "notimestamps"]
     names = ["a", "b", "Ġ", "Ġa", *(f"<|{name}|>" for name in controls)]
@@ -168,7 +168,7 @@ def save_tiny(folder):
     config = {f"{side}_{name}": value for side in ("encoder", "decoder") for name, value in sizes.items()}
     torch.manual_seed(7)
     model = WhisperForConditionalGeneration(
-        WhisperConfig(vocab_size=12, d_model=32, init_std=0.2, begin_suppress_tokens=None, **config, **ids)
+        WhisperConfig(vocab_size=12, d_model=width, init_std=0.2, begin_suppress_tokens=None, **config, **ids)
     )
     model.generation_config = GenerationConfig(**ids, lang_to_id={"<|en|>": 6, "<|fr|>": 7}, is_multilingual=True)
     for part in (model, tokenizer, WhisperFeatureExtractor()):
@@ -177,7 +177,7 @@ def save_tiny(folder):
 
 
 @torch.no_grad()
-def test_the_optimum_equals_enumeration_on_a_tiny_random_model(tmp_path):
+def test_the_optimum_equals_enumeration_on_a_tiny_random_model(tmp_path, device):
     model, samples = save_tiny(tmp_path), np.round(np.random.default_rng(0).normal(0, 3000, 8000)) / 32768
     features = WhisperFeatureExtractor()(samples, sampling_rate=16_000, return_tensors="pt").input_features
     states = model.get_encoder()(features)[0]
@@ -191,13 +191,32 @@ def test_the_optimum_equals_enumeration_on_a_tiny_random_model(tmp_path):
     totals = [
         logits([5, language, 9, 11, *each]).log_softmax(1)[range(3, 3 + len(each)), each].sum() for each in sequences
     ]
+    ours = load(str(tmp_path), device)
     for alpha in (0, 1.5):
         scores = [float(total) / len(each) ** alpha for total, each in zip(totals, sequences, strict=True)]
-        reply = decode(load(str(tmp_path)), audio=as_field(as_file(samples)), max_tokens=4, length_penalty=alpha)
+        reply = decode(ours, audio=as_field(as_file(samples)), max_tokens=4, length_penalty=alpha)
         optimum = reply["optimum"]["sequence"]
         assert (reply["optimum"]["proven"], optimum["token_ids"]) == (True, sequences[np.argmax(scores)])
         assert optimum["score"] == pytest.approx(max(scores), abs=1e-4)
         assert reply["parameters"]["source_language"] == ["en", "fr"][language - 6]
+
+
+@torch.no_grad()
+def test_a_random_model_of_real_width_gives_transformers_n_best_alone_and_in_company(tmp_path, load_as_on_a_gpu):
+    """So wide, a GPU's convolutions would round to 10 bits if they were let. The oracle stays on the CPU."""
+    model, random = save_tiny(tmp_path, width=384), np.random.default_rng(0)
+    clips = [np.round(random.normal(0, loudness, 160_000)) / 32768 for loudness in (30, 3000)]
+    fields = {"source_language": "fr", "beam_width": 3, "n_best": 3, "min_tokens": 12, "max_tokens": 12, "include": []}
+    options = {"num_beams": 3, "num_return_sequences": 3, "max_new_tokens": 12, "suppress_tokens": [*range(4, 12)]}
+    ours, requests = load_as_on_a_gpu(str(tmp_path)), [fields | {"audio": as_field(as_file(each))} for each in clips]
+    for samples, request, together in zip(clips, requests, in_company(ours, requests), strict=True):
+        features = WhisperFeatureExtractor()(samples, sampling_rate=16_000, return_tensors="pt").input_features
+        ids = GenerationMixin.generate(model, features, decoder_input_ids=torch.tensor([[5, 7, 9, 11]]), **options)
+        rows = model(features, decoder_input_ids=ids[:1]).logits[0, 3:-1].log_softmax(1)
+        expected = distinct(ids[:, 4:].tolist(), WhisperTokenizer.from_pretrained(tmp_path).decode)
+        for reply in (decode(ours, **request), together):
+            assert [each["token_ids"] for each in reply["sequences"]] == expected
+            assert reply["best"]["logprob"] == pytest.approx(float(rows[range(12), expected[0]].sum()), abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -208,9 +227,9 @@ def test_the_optimum_equals_enumeration_on_a_tiny_random_model(tmp_path):
         ({"is_multilingual": False}, [None, None], 2),
     ],
 )
-def test_a_checkpoints_own_language_and_task_are_defaults(tmp_path, settings, languages, prompt_tokens):
+def test_a_checkpoints_own_language_and_task_are_defaults(tmp_path, device, settings, languages, prompt_tokens):
     save_tiny(tmp_path)
     amend(tmp_path / "generation_config.json", **settings)
-    reply = decode(load(str(tmp_path)), audio=as_field(as_file(np.zeros(800))), max_tokens=1)
+    reply = decode(load(str(tmp_path), device), audio=as_field(as_file(np.zeros(800))), max_tokens=1)
     assert [reply["parameters"][f"{side}_language"] for side in ("source", "target")] == languages
     assert reply["usage"]["prompt_tokens"] == prompt_tokens

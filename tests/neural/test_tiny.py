@@ -56,8 +56,8 @@ def test_takes_the_fast_path(tiny, name):
 
 
 @pytest.mark.parametrize("name", SLOW)
-def test_the_log_says_why_a_model_is_slow(name, tmp_path, caplog):
-    assert not isinstance(load(tiny_models.save(name, tmp_path)), FastModel)
+def test_the_log_says_why_a_model_is_slow(name, tmp_path, device, caplog):
+    assert not isinstance(load(tiny_models.save(name, tmp_path), device), FastModel)
     assert "runs on the slow path" in caplog.text
     assert ("differs from a plain forward pass" in caplog.text) == (name == "granite")
 

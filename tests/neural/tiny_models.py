@@ -62,6 +62,16 @@ def amend(file, **fields):
     file.write_text(json.dumps(json.loads(file.read_text()) | fields))
 
 
+def distinct(sequences, spell):
+    """transformers lists each split of a text into tokens. We list only the best."""
+    firsts = {}
+    for tokens in sequences:
+        text = spell(tokens)  # Parts of characters all read as U+FFFD, so their tokens tell those apart.
+        parts = [token for token in tokens if "\ufffd" in text and "\ufffd" in spell([token])]
+        firsts.setdefault((text, *parts), tokens)
+    return [*firsts.values()]
+
+
 def ten_tokens(pieces=False, chat=False):
     if pieces:
         tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in PIECES], unk_id=2))

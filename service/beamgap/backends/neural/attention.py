@@ -1,23 +1,32 @@
 """Attention over the cache, where each token has its own list of slots to attend to.
 
 The usual kernels want one rectangle for each request. For a few rows over a few dozen slots, such a call costs several
-times its arithmetic. So on a CPU, the lists of all requests become one sparse matrix instead.
+times its arithmetic. So on a CPU, the lists of all requests become one sparse matrix instead. A GPU copies
+faster than it is called, so there each token gets a copy of its slots, and one call serves them all.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from beamgap.backends.neural.cache import SLOT, KVCache, Slots, as_array
+from beamgap.backends.neural.cache import SLOT, KVCache, Shape, Slots, as_array
 from beamgap.backends.neural.sparse import sampled_product, sparse_matrix, weighted_sums
 
 # From so many rows over so many shared slots, a dense product wins even though it must copy the slots first.
 _DENSE_ROWS, _DENSE_SLOTS = 32, 128
 _PRODUCTS_PER_CALL = 16_000  # Products of a query and a key that take as long as a call's overhead.
+_BYTES_PER_CALL = 2**26  # What a GPU copies in that time.
+_MOST_GATHERED_BYTES = 2**28
+_ALIGNMENT = 8  # A GPU's kernel would copy a bias with any other row length, in every layer.
+
+_Token = tuple[Slots, int]
+"""The slots that it attends to, and its place in the batch."""
 
 
 class Lists(NamedTuple):
@@ -34,15 +43,16 @@ class Attention:
     """Planned once for a pass, and then used by every layer."""
 
     def __init__(self, requests: Sequence[Lists], cache: KVCache) -> None:
-        self._parts: list[_Dense | _Sparse] = []
-        tokens: list[tuple[Slots, int]] = []
+        self._parts: list[_Dense | _Sparse | _Gathered] = []
+        tokens: list[_Token] = []
+        kind = _Sparse if cache.is_cpu else _Gathered
         for request in requests:
             rows, shared, own = request
-            if cache.device.type != "cpu" or (len(rows) >= _DENSE_ROWS and len(shared) >= _DENSE_SLOTS * SLOT):
+            if kind.is_slower_than_dense(request, cache.shape):
                 self._parts.append(_Dense(request, cache))
             else:
                 tokens += zip([shared + slots for slots in own], rows, strict=True)
-        self._parts += [_Sparse(group, cache) for group in _by_length(tokens, cache.shape.heads)]
+        self._parts += [kind(group, cache) for group in kind.groups(tokens, cache.shape)]
 
     def __call__(self, queries: Tensor, stored: Tensor, scale: float, by_distance: Tensor | None = None) -> Tensor:
         """From queries (heads, tokens, head size) and a layer of the cache, to (tokens, heads × head size).
@@ -59,36 +69,49 @@ class Attention:
         return output.view(count, -1)
 
 
-def _by_length(tokens: list[tuple[Slots, int]], heads: int) -> list[list[tuple[Slots, int]]]:
+def _by_length(tokens: list[_Token], slots_per_call: int) -> list[list[_Token]]:
     """A group's lists are padded to its longest. So much shorter ones get a group of their own."""
-    groups: list[list[tuple[Slots, int]]] = []
+    groups: list[list[_Token]] = []
     longest_first, longest = sorted(tokens, key=lambda token: -len(token[0])), 0
     for done, token in enumerate(longest_first):
-        saving = (longest - len(token[0])) // SLOT * (len(tokens) - done) * heads
-        if not groups or saving > _PRODUCTS_PER_CALL:
+        saving = (longest - len(token[0])) // SLOT * (len(tokens) - done)
+        if not groups or saving > slots_per_call:
             groups.append([])
             longest = len(token[0])
         groups[-1].append(token)
     return [tokens] if len(groups) == 1 else groups
 
 
+def _padded(tokens: Sequence[_Token], multiple: int = 1) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+    """Their slots, and how far each is from its token. Padding repeats a list's last slot, at a negative distance."""
+    sizes = [len(slots) // SLOT for slots, _ in tokens]
+    length = max(sizes) + -max(sizes) % multiple
+    padded = b"".join([slots + slots[-SLOT:] * (length - len(slots) // SLOT) for slots, _ in tokens])
+    return as_array(padded), np.array(sizes)[:, None] - np.arange(1, length + 1)
+
+
 class _Sparse:
     """Scores are a sampled product, and the weighted sum of values is a bag of embeddings. No slot is copied."""
 
-    def __init__(self, tokens: list[tuple[Slots, int]], cache: KVCache) -> None:
-        heads, kv_heads, lists = cache.shape.heads, cache.shape.kv_heads, [slots for slots, _ in tokens]
-        longest = max(map(len, lists))
+    @staticmethod
+    def is_slower_than_dense(request: Lists, shape: Shape) -> bool:
+        return len(request.rows) >= _DENSE_ROWS and len(request.shared) >= _DENSE_SLOTS * SLOT
+
+    @staticmethod
+    def groups(tokens: list[_Token], shape: Shape) -> Iterable[Sequence[_Token]]:
+        return _by_length(tokens, _PRODUCTS_PER_CALL // shape.heads)
+
+    def __init__(self, tokens: Sequence[_Token], cache: KVCache) -> None:
+        heads, kv_heads = cache.shape.heads, cache.shape.kv_heads
         self.rows = torch.from_numpy(np.array([row for _, row in tokens]))
-        self._length = longest // SLOT
-        # Padding repeats a list's last slot, and has a negative distance.
-        padded = as_array(b"".join([slots + slots[-SLOT:] * ((longest - len(slots)) // SLOT) for slots in lists]))
-        self._distances = np.array([len(slots) // SLOT - 1 for slots in lists])[:, None] - np.arange(self._length)
+        padded, self._distances = _padded(tokens)
+        self._length = self._distances.shape[1]
         # A layer is read as one matrix, with a row for each head's each slot.
         capacity = cache.layers[0].shape[1]
         first_rows = np.arange(heads, dtype=np.int32) // (heads // kv_heads) * capacity
         self._columns = torch.from_numpy((first_rows[:, None] + padded).ravel())
         self._starts = torch.arange(0, len(self._columns) + 1, self._length, dtype=torch.int32)
-        self._size = heads * len(lists), kv_heads * capacity
+        self._size = heads * len(tokens), kv_heads * capacity
         self._biases: dict[Tensor | None, Tensor] = {}
 
     def __call__(self, queries: Tensor, stored: Tensor, scale: float, by_distance: Tensor | None) -> Tensor:
@@ -105,6 +128,43 @@ class _Sparse:
             bias[:] = np.where(self._distances < 0, -np.inf, table.take(self._distances, axis=1, mode="clip"))
             self._biases[by_distance] = sparse_matrix(self._starts, self._columns, bias.ravel(), self._size)
         return self._biases[by_distance]
+
+
+class _Gathered:
+    """Each token is a batch of its own, over a copy of its slots."""
+
+    @staticmethod
+    def is_slower_than_dense(request: Lists, shape: Shape) -> bool:
+        slots = (len(request.rows) * len(request.shared) + sum(map(len, request.own))) // SLOT
+        return slots * shape.layer_bytes > _BYTES_PER_CALL
+
+    @staticmethod
+    def groups(tokens: list[_Token], shape: Shape) -> Iterable[Sequence[_Token]]:
+        for group in _by_length(tokens, _BYTES_PER_CALL // shape.layer_bytes):
+            token_bytes = max(len(slots) for slots, _ in group) // SLOT * shape.layer_bytes
+            yield from batched(group, _MOST_GATHERED_BYTES // token_bytes, strict=False)
+
+    def __init__(self, tokens: Sequence[_Token], cache: KVCache) -> None:
+        slots, distances = _padded(tokens, _ALIGNMENT)
+        rows = [row for _, row in tokens]
+        numbers = torch.from_numpy(np.concatenate([slots, distances.ravel(), rows], dtype=np.int32)).to(cache.device)
+        self._slots, flat, places = numbers.split_with_sizes([len(slots), len(slots), len(rows)])
+        self.rows, self._distances = places.long(), flat.view(len(rows), 1, -1)
+        self._biases: dict[Tensor | None, Tensor] = {None: torch.where(self._distances < 0, -torch.inf, 0.0)[None]}
+
+    def __call__(self, queries: Tensor, stored: Tensor, scale: float, by_distance: Tensor | None) -> Tensor:
+        kv_heads, (_, count, size) = len(stored) // 2, queries.shape
+
+        def by_key(x: Tensor) -> Tensor:
+            """The heads that share their keys take the place of a sequence of queries."""
+            return x.unflatten(0, (min(kv_heads, len(x)), -1)).transpose(1, 2)
+
+        if by_distance is not None and by_distance not in self._biases:
+            bias = by_distance[:, self._distances[:, 0].clamp(0, by_distance.shape[1] - 1)]
+            self._biases[by_distance] = (by_key(bias) + self._biases[None]).contiguous()
+        keys, values = stored.index_select(1, self._slots).view(2, kv_heads, count, -1, size).unbind()
+        output = scaled_dot_product_attention(by_key(queries), keys, values, self._biases[by_distance], scale=scale)
+        return output.transpose(1, 2).flatten(0, 1)
 
 
 class _Dense:

@@ -28,8 +28,13 @@ class Shape(NamedTuple):
     width: int
 
     @property
+    def layer_bytes(self) -> int:
+        """Of one slot's keys and values in one layer."""
+        return 4 * 2 * self.kv_heads * self.head_size
+
+    @property
     def slot_bytes(self) -> int:
-        return 4 * (2 * self.layers * self.kv_heads * self.head_size + self.width)
+        return self.layers * self.layer_bytes + 4 * self.width
 
 
 class KVCache:
@@ -38,6 +43,7 @@ class KVCache:
     def __init__(self, shape: Shape, device: torch.device) -> None:
         self.shape = shape
         self.device = device
+        self.is_cpu = device.type == "cpu"
         self.layers = [torch.empty(2 * shape.kv_heads, 0, shape.head_size, device=device) for _ in range(shape.layers)]
         """Each is (the keys' heads and then the values', slots, head size)."""
         self.hidden = torch.empty(0, shape.width, device=device)
@@ -56,7 +62,7 @@ class KVCache:
             self._resize(max(2 * self.capacity, self.capacity + count + expected, self._smallest))
             free = np.flatnonzero(~self._is_taken)
         self._is_taken[free[:count]] = True
-        written = int(free[count - 1]) + 1 if self.device.type == "cpu" else self.capacity
+        written = int(free[count - 1]) + 1 if self.is_cpu else self.capacity
         self._in_memory = max(self._in_memory, written)
         return free[:count].astype(np.int32).tobytes()
 
@@ -64,6 +70,8 @@ class KVCache:
         self._is_taken[as_array(slots)] = False
         if self._in_memory > self._smallest and not self._is_taken[self._in_memory // 8 :].any():
             self._resize(max(2 * self._extent(), self._smallest))
+            if not self.is_cpu:  # Or torch would keep the memory from every other process.
+                torch.get_device_module(self.device).empty_cache()
 
     def _extent(self) -> int:
         return int(np.flatnonzero(self._is_taken).max(initial=-1)) + 1

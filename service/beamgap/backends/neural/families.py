@@ -160,7 +160,8 @@ def _embed_text(side: Any, packer: Packer) -> Embed:
 
 
 def _embed_speech(side: Any, packer: Packer) -> Embed:
-    first, second, places = (part.to(packer.device) for part in (side.conv1, side.conv2, side.embed_positions))
+    first, second = _convolution(side.conv1, packer), _convolution(side.conv2, packer)
+    places = side.embed_positions.to(packer.device)
 
     def embed(spectrograms: Tensor, positions: Tensor) -> Tensor:
         frames = functional.gelu(second(functional.gelu(first(spectrograms))))
@@ -170,6 +171,20 @@ def _embed_speech(side: Any, packer: Packer) -> Embed:
     return embed
 
 
+def _convolution(module: Any, packer: Packer) -> Layer:
+    """A GPU rounds a convolution's float32 to 10 bits, unless the whole process forbids it. A product's it does not."""
+    layer: Layer = module.to(packer.device)
+    if packer.is_cpu:
+        return layer
+    weight, bias, [size], [stride] = module.weight.flatten(1), module.bias, module.kernel_size, module.stride
+
+    def convolve(x: Tensor) -> Tensor:
+        windows = functional.pad(x, module.padding * 2).unfold(2, size, stride)
+        return functional.linear(windows.transpose(1, 2).flatten(2), weight, bias).transpose(1, 2)
+
+    return convolve
+
+
 def _layer_norm(module: Any, packer: Packer) -> Layer:
     weight, bias, epsilon = module.weight.to(packer.device), module.bias.to(packer.device), module.eps
     shape = weight.shape
@@ -177,8 +192,15 @@ def _layer_norm(module: Any, packer: Packer) -> Layer:
 
 
 def _rms_norm(module: Any, packer: Packer, scale: float = 1.0) -> Layer:
-    """x / √(mean(x²) + ε), in four calls where `rms_norm` makes seven on a CPU."""
+    """x / √(mean(x²) + ε), in four calls where `rms_norm` makes seven on a CPU. On a GPU it makes one."""
     width = len(module.weight)
+    if not packer.is_cpu:
+        return partial(
+            functional.rms_norm,
+            normalized_shape=[width],
+            weight=module.weight.to(packer.device) * scale,
+            eps=module.variance_epsilon,
+        )
     weight = module.weight.to(packer.device) * (scale * width**0.5)
     floor = torch.tensor((module.variance_epsilon * width) ** 0.5, device=packer.device)
     return lambda x: (x / torch.linalg.vector_norm(x, dim=1, keepdim=True).hypot_(floor)).mul_(weight)

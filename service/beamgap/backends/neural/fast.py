@@ -67,12 +67,14 @@ class FastModel(HubModel):
         if rope.get("rope_type") in ("dynamic", "longrope"):
             raise NotImplementedError("its rotary angles change with the length of the text")
         self._packer = packer
-        self.batch_size = 128 if packer.device.type == "cpu" else 1024
+        self.batch_size = 128 if packer.is_cpu else 1024
         output = model.get_output_embeddings()
         weight, bias = output.weight.detach(), getattr(model, "final_logits_bias", output.bias)
         if self.is_peaked and packer.packs and packer.precision != "int8":
             # The screen needs these weights in float32, so embeddings that share them need no copy in 16 bits.
             packer.tables[output.weight] = weight
+        elif not packer.is_cpu and packer.precision == "float32":  # Or they would go there twice.
+            packer.tables[output.weight] = weight = weight.to(packer.device)
         self.network: Network = FAMILIES.get(model.config.model_type, GenericDecoder)(model, packer)
         self.cache = KVCache(self.network.shape, packer.device)
         bias = None if bias is None else bias.detach().flatten()

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 from math import inf
-from typing import Any
 
 import numpy as np
 import torch
@@ -12,12 +11,10 @@ from torch import Tensor
 from beamgap.backends import dense
 from beamgap.backends.neural import int8
 from beamgap.backends.neural.linear import Layer, Packer
+from beamgap.backends.neural.rows import CpuRows, DeviceRows, Wanted
 from beamgap.backends.neural.screen import Estimate, Rounded, Screen
 from beamgap.backends.neural.top import top_k
-from beamgap.search.rows import Page, Query, Tokens
-
-Wanted = tuple[Query, Tokens]
-"""A query, and the tokens that the checkpoint suppresses in its row."""
+from beamgap.search.rows import Page, Query
 
 _SHORT_PAGE = 48
 _LARGE_VOCABULARY = 1024
@@ -32,6 +29,7 @@ class Head:
         self._screen: Screen | None = None
         self._fewest_screened = 0
         self._is_finite = bias is None or bool(bias.isfinite().all())
+        self._rows = CpuRows if packer.is_cpu else DeviceRows
         self.logits: Layer
         if packer.precision == "int8":
             self.logits = Rounded(weight, bias, samples, int8.layer)
@@ -68,37 +66,34 @@ class Head:
         queries = [query for query, _ in wanted]
         estimate = screen and Estimate(screen, queries, hidden)
         logits = estimate.logits if estimate else self.logits(hidden)
-        rows: Any = logits.numpy() if logits.is_cpu else logits  # NumPy's small operations are several times quicker.
+        rows = self._rows(logits)
         if renormalises:
-            for row, (_, suppressed) in zip(rows, wanted, strict=True):
-                row[suppressed] = -inf
+            rows.rule_out([suppressed for _, suppressed in wanted])
         if estimate:
             estimate.normalise()
         else:
             torch.log_softmax(logits, 1, out=logits)
-        dense.check(rows[:, 0])  # One NaN spreads to the whole row.
+        dense.check(rows.values[:, 0])  # One NaN spreads to the whole row.
 
-        totals = [self._restrict(query, row, suppressed) for row, (query, suppressed) in zip(rows, wanted, strict=True)]
+        rows.restrict(wanted)
+        totals = self._totals(wanted, rows)
         count = min(max(query.count for query in queries), logits.shape[1])
         objectives, tokens = estimate.best(count) if estimate else top_k(logits, count)
-        order = np.arange(len(rows))[:, None], np.lexsort((tokens, -objectives))
+        order = np.arange(len(logits))[:, None], np.lexsort((tokens, -objectives))
         sizes = np.minimum((objectives > -inf).sum(1), [query.count for query in queries])
         best = zip(queries, tokens[order].tolist(), objectives[order].tolist(), sizes.tolist(), strict=True)
         entries = [dense.entries(query, ids[:size], values[:size]) for query, ids, values, size in best]
-        surveys = [
-            None if query.groups is None else dense.survey(query, logits[place].cpu().numpy())
-            for place, query in enumerate(queries)
-        ]
+        surveyed = rows.arrays([place for place, query in enumerate(queries) if query.groups is not None])
+        surveys = [None if query.groups is None else dense.survey(query, next(surveyed)) for query in queries]
         return list(map(Page, entries, totals, surveys, strict=True))
 
-    def _restrict(self, query: Query, row: Any, suppressed: Tokens) -> int:
-        """Returns the count of entries in the whole row."""
-        library: Any = np if isinstance(row, np.ndarray) else torch
-        if query.mask or query.loaded or len(suppressed):
-            dense.restrict(query, row, suppressed, library.exp)
-        if query.mask is None and self._is_finite:
-            return len(row) - len(suppressed)
-        return len(query.loaded) + int(library.count_nonzero(row > -inf))
+    def _totals(self, wanted: list[Wanted], rows: CpuRows | DeviceRows) -> list[int]:
+        """The count of entries in each whole row."""
+        totals = [rows.values.shape[1] - len(suppressed) for _, suppressed in wanted]
+        unknown = [place for place, (query, _) in enumerate(wanted) if query.mask or not self._is_finite]
+        for place, left in zip(unknown, rows.count_left(unknown), strict=True):
+            totals[place] = len(wanted[place][0].loaded) + left
+        return totals
 
 
 def _may_be_screened(query: Query) -> bool:

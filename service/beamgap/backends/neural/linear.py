@@ -44,9 +44,13 @@ class Packer:
     def tolerance(self) -> float:
         return _TOLERANCES[self.precision]
 
+    @property
+    def is_cpu(self) -> bool:
+        return self.device.type == "cpu"
+
     @cached_property
     def packs(self) -> bool:
-        on_x86 = self.device.type == "cpu" and platform.machine().lower() in ("x86_64", "amd64")
+        on_x86 = self.is_cpu and platform.machine().lower() in ("x86_64", "amd64")
         if not on_x86 or torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
             return False
         try:
