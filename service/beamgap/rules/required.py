@@ -97,9 +97,8 @@ class RequiredRuns(Required):
     def advance(self, state: tuple[int, int], token: int) -> tuple[int, int]:
         place = self._trie.follow(state[0], token)
         if place not in self._ending:
-            self._ending[place] = sum(
-                {1 << route.entry for route, done in self._begun(place, 0) if done == len(route.tokens)}
-            )
+            passing = (*self._passing[suffix] for suffix in self._trie.suffixes(place) if suffix)
+            self._ending[place] = sum({1 << route.entry for route, done in passing if done == len(route.tokens)})
         return place, state[1] | self._ending[place]
 
     def may_end_with(self, state: tuple[int, int], end_token: int) -> bool:
