@@ -154,9 +154,10 @@ _SCORE = (
 
 def examples(served: Collection[str], chat_model: str | None) -> dict[str, list[Example]]:
     """Those that can run where these ids are served, by the name of their request's schema."""
+    question = {"role": "user", "content": "Name the capital of Peru in one word."}
     chat = Example(
         "A chat",
-        {"model": chat_model, "messages": [{"role": "user", "content": "What is the capital of Peru?"}], "include": []},
+        {"model": chat_model, "messages": [question], "include": []},
         "`best.text` holds the assistant's answer. The model ended its turn by itself if `best.finish_reason` is "
         '`"eos"`.',
     )
