@@ -64,7 +64,9 @@ class Catalog:
     def find(self, name: str) -> Served:
         if name not in self.served:
             fix = "Others are added with `beamgap serve --model`." if has_torch() else INSTALL_TORCH
-            detail = f"{quote(name)} is not served. The ids are {', '.join(self.served)}. {fix}"
+            meant = next((each for each in self.served if each.lower().split("/")[-1] == name.lower()), None)
+            hint = f" Did you mean {quote(meant)}?" if meant else ""
+            detail = f"{quote(name)} is not served.{hint} The ids are {', '.join(self.served)}. {fix}"
             raise UnknownModel(detail, [(["model"], detail)])
         return self.served[name]
 

@@ -60,7 +60,7 @@ class TableCodec(Codec):
 
     def check_fields(self, fields: Sequence[str], output: Sequence[int] = ()) -> None:
         if field := next((field for field in fields if field in ("regex", "json_schema")), None):
-            raise InvalidRequest([field], f"`{field}` is for models. On a table, use `choices` or `banned`.")
+            raise InvalidRequest([field], f"`{field}` is for models and CTC. Here, use `choices` or `banned`.")
 
     def unknown_tokens(self, phrases: Sequence[str]) -> Notice | None:
         offered = self._table.words.offered
