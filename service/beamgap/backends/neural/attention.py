@@ -21,7 +21,7 @@ from beamgap.backends.neural.sparse import sampled_product, sparse_matrix, weigh
 # From so many rows over so many shared slots, a dense product wins even though it must copy the slots first.
 _DENSE_ROWS, _DENSE_SLOTS = 32, 128
 _PRODUCTS_PER_CALL = 16_000  # Products of a query and a key that take as long as a call's overhead.
-_BYTES_PER_CALL = 2**26  # What a GPU copies in that time.
+_BYTES_PER_CALL = 2**26  # An estimate of what a GPU copies in that time.
 _MOST_GATHERED_BYTES = 2**28
 _ALIGNMENT = 8  # A GPU's kernel would copy a bias with any other row length, in every layer.
 
@@ -157,7 +157,7 @@ class _Gathered:
 
         def by_key(x: Tensor) -> Tensor:
             """The heads that share their keys take the place of a sequence of queries."""
-            return x.unflatten(0, (min(kv_heads, len(x)), -1)).transpose(1, 2)
+            return torch.unflatten(x, 0, (min(kv_heads, len(x)), -1)).transpose(1, 2)
 
         if by_distance is not None and by_distance not in self._biases:
             bias = by_distance[:, self._distances[:, 0].clamp(0, by_distance.shape[1] - 1)]

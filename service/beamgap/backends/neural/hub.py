@@ -12,6 +12,7 @@ from beamgap.errors import InvalidRequest, quote
 
 class HubModel(TextModel):
     path: Literal["fast", "slow"]
+    tokenizer: HubTokenizer
 
     def __init__(self, model: Any, tokenizer: HubTokenizer) -> None:
         config, settings = model.config, model.generation_config
