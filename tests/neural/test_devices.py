@@ -69,6 +69,9 @@ def test_a_token_with_no_embedding_never_reaches_the_device(tmp_path, device, na
     model = load(folder, device)
     with pytest.raises(InvalidRequest, match=r"/prompt: .*'<new>'.*no embedding"):
         decode(model, prompt="a<new>", **SEARCH)
+    for field, value in {"choices": ["a<new>"], "starts_with": "a<new>", "required": ["a<new>"]}.items():
+        with pytest.raises(InvalidRequest, match=f"/{field}.*cannot spell 'a<new>'"):
+            decode(model, prompt="a", **SEARCH, **{field: value})
     assert decode(model, prompt="a", **SEARCH)["best"]["token_ids"]
 
 

@@ -71,6 +71,11 @@ class HubTokenizer:
         return text, self._encode([text])[0]
 
     def encode_outputs(self, texts: Sequence[str]) -> list[list[int]]:
+        """An added token that the model lacks is left out, so its text counts as one that cannot be spelt."""
+        size = len(self.spelling.names)
+        return [[token for token in tokens if token < size] for tokens in self._encode_outputs(texts)]
+
+    def _encode_outputs(self, texts: Sequence[str]) -> list[list[int]]:
         if self.spelling.lead or not self._adds_space:
             return self._encode(list(texts), self._for_outputs)
         # The output goes on from a prompt, so it is spelt as it would be in the middle of a text.
