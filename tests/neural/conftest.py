@@ -2,7 +2,7 @@ from functools import cache
 
 import pytest
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer, ByT5Tokenizer
 
 from beamgap.backends.neural.batch import DecoderBatch
 from beamgap.backends.neural.cache import SLOT
@@ -57,6 +57,8 @@ class Pair:
         )
 
     def text(self, tokens):
+        if isinstance(self.tokenizer, ByT5Tokenizer):  # Its `decode` drops the bytes that make no character.
+            return "".join(self.tokenizer.convert_ids_to_tokens(tokens, skip_special_tokens=True))
         return self.tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False)
 
 
