@@ -30,3 +30,4 @@ def test_a_script_gets_its_type_whatever_the_hosts_registry_says():
     mimetypes.add_type("text/plain", ".js")
     reply = call(create_app(Service(Settings())), "GET", "/playground/main.js")
     assert reply.headers["Content-Type"].startswith("text/javascript")
+    assert reply.headers["Cache-Control"] == "no-cache"

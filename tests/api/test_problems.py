@@ -159,6 +159,7 @@ def test_a_body_past_the_limit(server, chunked):
 
 def test_unknown_things(server):
     assert "greedy-trap" in problem(server.post(model="../secrets"), 404, "unknown_model").detail
+    assert "Did you mean 'openai-community/gpt2'?" in problem(server.post(model="GPT2"), 404, "unknown_model").detail
     problem(server.http.get("/v1/models/a/b"), 404, "unknown_model")
     problem(server.http.get("/v1/nothing"), 404, "not_found")
     problem(server.http.get("/playground/nothing.js"), 404, "not_found")

@@ -63,8 +63,8 @@ def test_a_speech_model_takes_a_file_plays_it_and_lists_its_languages(playground
     playground.open(server, model=WHISPER, beam_width=2, include='["frontiers", "greedy"]')
     assert playground.text("#empty").startswith("Choose an audio file")
     playground.field("audio").set_input_files(clip)
-    playground.press("Listen")
-    playground.page.wait_for_function("() => document.getElementById('listened').value > 0")
+    playground.page.locator("#player").press("Space")
+    playground.page.wait_for_function("() => document.getElementById('player').currentTime > 0")
     playground.run(DOWNLOAD_SECONDS)
     assert playground.card("beam")[0].strip() == "Open the door."
 

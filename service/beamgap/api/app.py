@@ -25,7 +25,9 @@ from beamgap.errors import BeamgapError
 from beamgap.runtime.service import Service
 
 _PLAYGROUND = Path(__file__).parent.parent / "playground"
-_OWN_ORIGIN_ONLY = {"Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'"}
+_OWN_ORIGIN_ONLY = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; media-src blob:; base-uri 'none'"
+}
 # Some Windows registries say that a script is plain text, and a browser then refuses to run it.
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html", ".svg": "image/svg+xml"}
 

@@ -124,7 +124,7 @@ const PANEL_KEYS = { ...KEYS, Home: ACTIONS.first, End: ACTIONS.last, " ": toggl
 addEventListener("keydown", (event) => {
   const { target, key } = event;
   if (!isOnShow() || event.altKey || event.ctrlKey || event.metaKey) return;
-  if (target.closest("input, textarea, select, pre, dialog") || (key === " " && target.closest("button"))) return;
+  if (target.closest("input, textarea, select, audio, pre, dialog") || (key === " " && target.closest("button"))) return;
   const action = (panel.contains(target) ? PANEL_KEYS : KEYS)[key];
   if (!action) return;
   event.preventDefault();
