@@ -53,11 +53,17 @@ def test_pasted_cells_become_a_table(playground, server, target):
     assert playground.card("optimum") == ("tea tea", "99/250")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "windows-1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_dropped_file_is_read_as_excel_saves_it(playground, server, encoding):
     playground.open(server)
     playground.drop("drinks.csv", CELLS.replace("\t", ",").encode(encoding))
     expect(playground.page.locator("#card-greedy .text")).to_contain_text("café")
+
+
+def test_a_file_in_another_encoding_is_refused_and_not_guessed_at(playground, server):
+    playground.open(server)
+    playground.drop("drinks.csv", CELLS.encode("windows-1252"))
+    expect(playground.page.locator("#problem")).to_contain_text("not text in UTF-8")
 
 
 def test_a_chosen_file_has_fields_for_its_options(playground, server, tmp_path):

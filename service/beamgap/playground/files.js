@@ -7,21 +7,14 @@ import { state, update } from "./state.js";
 
 const AUDIO = /\.(wav|flac|mp3|ogg|opus|m4a|webm)$/i;
 
-async function openTable(file) {
-  const text = textOf(new Uint8Array(await file.arrayBuffer()));
-  if (!text.includes("\0")) return adoptTable(text);
-  const detail = `${file.name} is not text. Save a spreadsheet as CSV, or paste its cells.`;
-  update({ problem: { title: "Not a table", detail, faults: [] } });
-}
-
-/** Excel saves text as UTF-16, UTF-8 or Windows-1252. */
-function textOf(bytes) {
-  const isUtf16 = bytes[0] === 0xff && bytes[1] === 0xfe;
-  try {
-    return new TextDecoder(isUtf16 ? "utf-16" : "utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    return new TextDecoder("windows-1252").decode(bytes);
-  }
+function openTable(file) {
+  const reader = new FileReader(); // Unlike `file.text()`, it reads Excel's UTF-16 too.
+  reader.addEventListener("load", () => {
+    if (!/[\0\ufffd]/.test(reader.result)) return adoptTable(reader.result);
+    const detail = `${file.name} is not text in UTF-8. Save a spreadsheet as “CSV UTF-8”, or paste its cells.`;
+    update({ problem: { title: "Not a table", detail, faults: [] } });
+  });
+  reader.readAsText(file);
 }
 
 function onChoice(input, take) {
