@@ -29,6 +29,7 @@ _CONFINED = {
     "codec_whitelist": ",".join(filter(_decodes_audio, av.codecs_available)),
 }
 _DATA_URL = re.compile(r"\Adata:[^,]{0,200},")
+_FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
 _RATES = range(1000, 768_001)
 _PADDING = 0.2  # Seconds of silence that a lossy codec may add to fill its last frames.
 _MOST_PACKETS = 100_000  # The shortest packets of any codec in use make 12,000 in 30 s.
@@ -37,8 +38,8 @@ _MOST_PACKETS = 100_000  # The shortest packets of any codec in use make 12,000 
 def read_audio(encoded: str, rate: int, seconds: int) -> NDArray[np.float32]:
     """At most so many `seconds`, at `rate` samples a second. A longer file is refused as soon as that shows."""
     try:
-        digits = _DATA_URL.sub("", encoded).encode().translate(None, b" \t\r\n")
-        data = base64.b64decode(digits + b"=" * (-len(digits) % 4), b"-_", validate=True)
+        digits = _DATA_URL.sub("", encoded).encode().translate(_FROM_URL_SAFE, b" \t\r\n")
+        data = base64.b64decode(digits + b"=" * (-len(digits) % 4), validate=True)
     except ValueError:
         raise InvalidRequest(["audio"], "This is not base64. Send the file's bytes, not its name or address.") from None
     try:
