@@ -48,7 +48,7 @@ class Table(Input):
     each state, as in `{"rain": {"umbrella": 0.7, "none": 0.3}}`. A request then sends `observations`."""
     blank: str | None = None
     """Marks `steps` as the output of a CTC model, and names the blank in `vocabulary`. Repeats then merge, blanks drop
-    out, and all the paths that give one text are added up."""
+    out, and all the paths that give one sequence of labels are added up."""
     eos: str | Strings | None = None
     """The token that ends a sequence, or a list of such tokens. `[]` says that there is none."""
     separator: str | None = None

@@ -32,6 +32,14 @@ def test_an_hmm_shows_its_observation_above_each_step(playground, server):
     assert playground.card("optimum")[0] == "rain rain rain"
     playground.fill("observations", '["umbrella", "none"]')
     assert playground.texts("#tree .observation") == ["umbrella", "none"]
+    playground.fill("observations", "none\numbrella none")
+    assert playground.texts("#tree .observation") == ["none", "umbrella", "none"]
+
+
+def test_rows_of_likelihoods_are_sent_to_a_table_with_no_emissions(playground, server):
+    table = '{"vocabulary": ["a", "b"], "steps": [[0.6, 0.4]]}'
+    playground.open(server, table=table, observations="[[0.1, 1]]")
+    expect(playground.page.locator("#card-optimum .text")).to_have_text("b")
 
 
 def test_ctc_takes_a_pattern_and_no_prompt(playground, server):

@@ -76,6 +76,8 @@ def test_the_log_of_zero_is_sent_as_null(client):
     table = {"vocabulary": ["a", "b"], "steps": np.array([[-np.inf, 0]])}
     reply = client.decode(table=table | {"values": "logprobs"}, n_best=2)
     assert [(sequence.text, sequence.logprob) for sequence in reply.sequences] == [("b", 0), ("a", None)]
+    even = table | {"values": "logprobs", "steps": [[-1, -1]]}
+    assert client.decode(table=even, observations=[[-np.inf, 0]]).best.text == "b"
     with pytest.raises(ProblemError, match="invalid_json"):
         client.decode(table=table | {"values": "logprobs"}, length_penalty=-np.inf)
 

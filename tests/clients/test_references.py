@@ -10,6 +10,9 @@ from beamgap.client.blocking import wait
 
 TRAP, SHORT = {"model": "greedy-trap"}, {"model": "short-bias"}
 EVEN = {"table": {"prefixes": {"": {"a": 0.5, "b": 0.5}}}}
+TWO_ENDS = {
+    "table": {"prefixes": {"": {"a": 0.6, "b": 0.4}, "a": {"E": 0.5, "F": 0.5}, "b": {"F": 1}}, "eos": ["E", "F"]}
+}
 ACCENTS = {"table": {"prefixes": {"": {"thé": 0.6, "café": 0.4}}}}
 HMM = {
     "table": {
@@ -36,6 +39,7 @@ def ask(study, service, request, reference):
     [
         (TRAP | {"beam_width": 2}, "BA", "correct"),
         (TRAP | {"beam_width": 1}, "AA", "lucky"),
+        (TWO_ENDS | {"beam_width": 1, "include": []}, "b", "search_error"),
         (TRAP | {"beam_width": 1}, "BA", "search_error"),
         (TRAP | {"beam_width": 1, "include": []}, "BA", "search_error"),
         (TRAP | {"beam_width": 2}, "AA", "model_error"),

@@ -136,6 +136,11 @@ def test_texts_are_split_into_labels_by_longest_match():
     assert decode(table=table | {"separator": " "}, choices=["c h"])["best"]["tokens"] == ["c", "h", "_"]
 
 
+def test_nothing_follows_the_blank():
+    scored = score(table=SMALL, sequences=[["a"], ["a", "-"]], add_eos=True)["sequences"]
+    assert [sequence["probability"] for sequence in scored] == [pytest.approx(0.64), 0]
+
+
 def test_the_defaults():
     reply = decode(table=SMALL | {"steps": [[0.404, 0.606]] * 2})
     assert (reply["best"]["text"], reply["best"]["probability"], reply["best"]["fraction"]) == (

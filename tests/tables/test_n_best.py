@@ -112,3 +112,11 @@ def test_shares():
     assert reply["total_logprob"] == pytest.approx(-0.916290731874155)
     impossible = score(table=table, sequences=["c"])
     assert (impossible["sequences"][0]["share"], impossible["total_logprob"]) == (None, None)
+
+
+@pytest.mark.parametrize("values", ["probabilities", "logprobs"])
+def test_a_steered_rank_counts_no_token_that_the_rules_refuse(values):
+    row = [0.4, 0.3, 0.2, 0.1] if values == "probabilities" else np.log([0.4, 0.3, 0.2, 0.1]).tolist()
+    table = {"vocabulary": list("abcd"), "steps": [row] * 3, "values": values}
+    reply = decode(table=table, required=["d"], stop=["b", "c"], beam_width=1, pruned_per_step=0)
+    assert (reply["best"]["ranks"][0], reply["frontiers"][0]["candidate_count"]) == (2, 2)

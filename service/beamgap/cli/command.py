@@ -70,7 +70,9 @@ def _study(study: Study, arguments: argparse.Namespace) -> Exit:
     options.check(arguments)
     flags = fields.read_flags(arguments, study.request_schema)
     if flags.table_options and len(arguments.model) == 1 and format_of(arguments.model[0]) and not arguments.url:
-        flags.fields["table"] = read_table(arguments.model.pop())  # A served table takes no options, so it is sent.
+        flags.fields["table"] = read_table(
+            _without_name(arguments.model.pop())
+        )  # A served table takes no options, so it is sent.
     source = _open(arguments, flags)
     options.check_against(source, arguments, flags)
     study.check(source, flags.fields)
@@ -95,6 +97,10 @@ def _study(study: Study, arguments: argparse.Namespace) -> Exit:
     with finishing_on_ctrl_c() as pressed:
         answers = answer_all(ask, source.inputs, arguments.jobs, pressed)
         return write_answers(study, answers, total, sheet, arguments.json)
+
+
+def _without_name(model: str) -> str:
+    return model if Path(model).exists() else model.split("=", 1)[-1]
 
 
 def _open(arguments: argparse.Namespace, flags: Flags) -> Source:

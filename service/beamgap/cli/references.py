@@ -65,26 +65,40 @@ async def score_reference(post: Post, request: Json, reply: Json, text: str, out
     scoring |= {"length_penalty": used["length_penalty"], "length_form": used["length_form"]}
     spelt = normalize("NFC", " " + text.lstrip() if output and output["text"].startswith(" ") else text)
 
-    async def scored(add_eos: bool) -> Json | None:
+    async def scored(*sequences: object, add_eos: bool = False) -> Json | None:
+        """The best of them."""
         try:
-            answer = await send(post, "/v1/score", scoring | {"sequences": [spelt], "add_eos": add_eos})
+            answer = await send(post, "/v1/score", scoring | {"sequences": sequences, "add_eos": add_eos})
         except ProblemError as error:
             if any(fault.pointer.startswith(("/sequences", "/add_eos")) for fault in error.problem.errors):
                 return None  # The tokenizer cannot spell it, or there is no end token.
             raise
-        sequence: Json = answer["sequences"][0]
-        return sequence
+        return best_scored(answer)
 
     # A sequence is complete with an end token. It needs none at `max_tokens`, or where a match ends it.
     ends_at_match = output is not None and output["finish_reason"] == "stop"
-    sequence = None if ends_at_match else await scored(add_eos=True)
+    sequence = None if ends_at_match else await scored(spelt, add_eos=True)
+    if sequence and len(ends := {sequence["tokens"][-1], *_table_ends(request, output)}) > 1:
+        sequence = await scored(*([*sequence["tokens"][:-1], end] for end in sorted(ends)))
     lengths = range(used["min_tokens"] + 1, used["max_tokens"] + 1)
     if sequence is None or len(sequence["tokens"]) not in lengths:
-        sequence = await scored(add_eos=False)
+        sequence = await scored(spelt)
         lengths = range(used["min_tokens" if ends_at_match else "max_tokens"], used["max_tokens"] + 1)
     if sequence is None or len(sequence["tokens"]) not in lengths:
         return Reference(text, None, is_reachable=False)
     return Reference(text, sequence["score"])
+
+
+def best_scored(reply: Json) -> Json:
+    sequences: list[Json] = reply["sequences"]
+    return max(sequences, key=lambda sequence: -inf if sequence["score"] is None else sequence["score"])
+
+
+def _table_ends(request: Json, output: Json | None) -> list[str]:
+    """`add_eos` appends only the first. Of a served table's, only the one that the output ends with is known."""
+    if isinstance(ends := (request.get("table") or {}).get("eos"), list):
+        return ends
+    return output["tokens"][-1:] if output and output["finish_reason"] == "eos" and output["token_ids"] is None else []
 
 
 def diagnose(reference: Reference, output: Json | None, optimum: Json | None) -> Diagnosis:

@@ -3,14 +3,13 @@
 import argparse
 from collections import Counter
 from collections.abc import Iterator
-from math import inf
 
 from rich.text import Text
 
 from beamgap.cli import command
 from beamgap.cli.inputs import Source
 from beamgap.cli.outcome import Json, Stop, failed
-from beamgap.cli.references import is_same_text
+from beamgap.cli.references import best_scored, is_same_text
 from beamgap.cli.requests import Post, send
 from beamgap.cli.study import Study
 from beamgap.client.errors import ProblemError
@@ -51,7 +50,7 @@ With no --sequences, it scores each input's reference.
             if not any(is_same_text(sequence["text"], reference) for sequence in reply["sequences"]):
                 detail = f"{quote(reference)} is none of the sequences, so it cannot be the best of them."
                 raise ProblemError.of(InvalidRequest(["reference"], detail))
-            best = _best(reply)
+            best = best_scored(reply)
             is_best = best["score"] is not None and is_same_text(best["text"], reference)
             reply["reference"] = {"text": reference, "is_best": is_best}
         return reply
@@ -64,7 +63,7 @@ With no --sequences, it scores each input's reference.
         ]
 
     def brief(self, reply: Json) -> Text:
-        best = _best(reply)
+        best = best_scored(reply)
         share = f"  {percent(best['share'])}" if len(reply["sequences"]) > 1 else ""
         return Text(f"{decimal(best['logprob']):>9}  {quoted(best['text'])}{share}")
 
@@ -78,11 +77,6 @@ With no --sequences, it scores each input's reference.
     def summary(self, totals: str) -> Iterator[Text]:
         won, compared = self._reference_won[True], self._reference_won.total()
         yield Text(f"{totals} The reference had the best score in {won:,} of {compared:,}." if compared else totals)
-
-
-def _best(reply: Json) -> Json:
-    sequences: list[Json] = reply["sequences"]
-    return max(sequences, key=lambda sequence: -inf if sequence["score"] is None else sequence["score"])
 
 
 def add_command(parser: argparse.ArgumentParser) -> None:

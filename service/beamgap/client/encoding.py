@@ -25,7 +25,10 @@ def encode(fields: Mapping[str, Any]) -> bytes:
     if b"-Infinity" in body:  # As `np.log(0)` gives. JSON has no such number, and a table of logs takes null for it.
         request = from_json(body)
         if isinstance(table := request.get("table"), dict) and table.get("values") == "logprobs":
-            return to_json(request | {"table": _without_infinity(table)})
+            request["table"] = _without_infinity(table)
+        if "observations" in request:
+            request["observations"] = _without_infinity(request["observations"])
+        return to_json(request)
     return body
 
 

@@ -61,7 +61,7 @@ def compile_constraints(given: Constraints, session: Session, traits: Traits, li
     if given.has_pattern:
         constraints += [compile_pattern(name, fields[name], codec.spelling) for name in PATTERNS if name in fields]
 
-    phrases = [*given.banned, *(*entry for entry in given.required), *given.choices]
+    phrases = [*given.banned, *(*entry for entry in given.required), *given.choices, start]
     notices = codec.word_boundary([*given.choices, start]), codec.unknown_tokens(phrases)
     return Compiled(constraints, stop, needs_end_token, forced, on_text, notices)
 

@@ -15,7 +15,6 @@ from beamgap.search.node import Node
 from beamgap.search.proof import Challenge, Proof
 from beamgap.search.yields import Interrupted, Phase, Search, together
 
-_LONGEST_CHECKED_ROW = 256  # On a model. Testing all 50,000 tokens of each row would take far longer than the search.
 _PROGRESS_SECONDS = 0.25
 
 
@@ -71,7 +70,7 @@ def _run(beam: Beam, plan: Plan, report: Report) -> Search[None]:
     while not beam.is_over():
         candidates = yield from beam.step(pruned_per_step or 0)
         if candidates and pruned_per_step is not None:
-            count = yield from explain.candidate_count(beam, inf if plan.traits.is_table else _LONGEST_CHECKED_ROW)
+            count = yield from explain.candidate_count(beam)
             yield from report(Frontier(beam.steps, count, candidates))
     if beam.best:
         yield from report(BeamEnded(ranked(beam)))

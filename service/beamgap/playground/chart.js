@@ -82,7 +82,7 @@ function draw() {
         svg("text", { class: "target", x: PLOT.left, y: y(target) - 14 }, `${name} ${log(target)}`),
       ],
       svg("path", { class: "axis", d: `M${PLOT.left} ${HEIGHT - 46}H${right}` }),
-      svg("text", { class: "axis-title", x: (PLOT.left + right) / 2, y: HEIGHT - 8 }, "beam width"),
+      svg("text", { x: (PLOT.left + right) / 2, y: HEIGHT - 8 }, "beam width"),
       svg("path", { class: "edge winner", d: line.join("") }),
       points.map((point) => drawPoint(point, slot)),
     ),
@@ -103,7 +103,7 @@ function drawPoint({ beam_width, best, matches_optimum, score, isLabelled, x, y 
     svg("rect", { x: x - slot / 2 + 2, y: 26, width: slot - 4, height: HEIGHT - 48, rx: 8 }),
     y !== null && svg("circle", { cx: x, cy: y, r: 5 }),
     isLabelled && svg("text", { class: "figure", x, y: (y ?? PLOT.bottom - 14) + 22 }, figure),
-    svg("text", { class: "width", x, y: HEIGHT - 29 }, String(beam_width)),
+    svg("text", { x, y: HEIGHT - 29 }, String(beam_width)),
   );
   point.addEventListener("click", () => runWidth(beam_width));
   point.addEventListener("keydown", (event) => {

@@ -50,8 +50,9 @@ const CSV_OPTIONS = ["values", "eos", "separator"];
 const APPLIES = {
   table: (source, values) => !values.model || Boolean(values.table),
   ...Object.fromEntries(CSV_OPTIONS.map((name) => [name, (source, { table }) => Boolean(table) && isCsv(table)])),
-  // A served file's table is not shown, and may be an HMM.
-  observations: (source, { model, table }) => !isModel(source) && (table?.includes('"emissions"') ?? Boolean(model)),
+  // A served file's table is not shown, and may be an HMM. Rows of likelihoods need no emissions.
+  observations: (source, { model, table, observations }) =>
+    !isModel(source) && (areRows(observations) || (table?.includes('"emissions"') ?? Boolean(model))),
   prompt: (source, { table }) => !isCtc(table),
   audio: ({ kind }) => kind === "speech",
   source_language: (source, values) => hasLanguages(source, source.entry?.source_languages, values.source_language),
@@ -118,7 +119,7 @@ export function observationsOf(request, table) {
   const given = parse(request.observations) ?? [];
   if (Array.isArray(given)) return given.map((each) => (typeof each === "string" ? each : JSON.stringify(each)));
   const separator = parse(table)?.separator ?? " ";
-  return separator ? given.split(separator).filter(Boolean) : [...given];
+  return given.split("\n").flatMap((line) => (separator ? line.split(separator).filter(Boolean) : [...line]));
 }
 
 const linesOf = (text) => text.split("\n").filter(Boolean).map((line) => line.replaceAll("\\n", "\n"));
@@ -126,6 +127,8 @@ const linesOf = (text) => text.split("\n").filter(Boolean).map((line) => line.re
 const alternativesOf = (line) => (line.includes(" | ") ? line.split(" | ") : line);
 
 const isNBestCapped = ({ n_best, beam_width }) => Number(beam_width) >= 1 && Number(n_best) > Number(beam_width);
+
+const areRows = (observations = "") => /^\s*\[\s*[[{]/.test(observations);
 
 const isChatMessage = ({ chat, prompt, messages }) => Boolean(chat && prompt && !messages);
 

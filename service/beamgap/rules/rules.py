@@ -11,10 +11,8 @@ from beamgap.rules.constraint import Constraint
 from beamgap.rules.required import Required, Steering
 from beamgap.rules.stop import Stop, StopState
 from beamgap.search.node import Finish, Node
-from beamgap.search.rows import Mask, Repetition, Tokens
+from beamgap.search.rows import NO_TOKENS, Mask, Repetition, Tokens
 from beamgap.search.yields import Search
-
-_NO_TOKENS: Tokens = np.empty(0, np.intp)
 
 
 class State(NamedTuple):
@@ -118,7 +116,7 @@ class Rules:
 
         allowed = [mask.only for mask in narrowed or masks if mask.only is not None]
         if length == completion.max_tokens and not completion.allows("max tokens", length):
-            allowed = [_NO_TOKENS]
+            allowed = [NO_TOKENS]
         only = reduce(_intersect, allowed) if allowed else None
         ends = self._allowed_ends(node.state) if completion.allows("end token", length) else []
         never.update(self._end_tokens.difference(ends))

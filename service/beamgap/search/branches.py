@@ -25,9 +25,8 @@ class Branches:
         self._taken: dict[int, float] = {}  # The highest objective at each depth among those being split.
 
     def push(self, branch: Branch, objective: float, bound: float) -> None:
-        self._arrivals -= (
-            1  # Among equal bounds the newest goes first, so a table full of ties is searched depth first.
-        )
+        # Among equal bounds the newest goes first, so a table full of ties is searched depth first.
+        self._arrivals -= 1
         heappush(self._queue, (-bound, self._arrivals, branch))
         heappush(self._by_depth[branch[0].depth], -objective)
 

@@ -12,7 +12,7 @@ from beamgap.search.node import Node
 from beamgap.search.tree import Tree
 from beamgap.search.yields import PAUSE, Need
 
-_FIRST_PAGE = 32  # A wide beam seldom takes more children than this from one parent.
+FIRST_PAGE = 32  # A wide beam seldom takes more children than this from one parent.
 _CANDIDATES_PER_PAUSE = 32
 
 
@@ -21,7 +21,7 @@ def best_first(tree: Tree, parents: Sequence[Node], expected: int, floor: float)
 
     About `expected` of them will be read.
     """
-    rows = list(map(tree.want, parents, repeat(min(expected, _FIRST_PAGE))))
+    rows = list(map(tree.want, parents, repeat(min(expected, FIRST_PAGE))))
     yield rows
 
     heap: list[Node] = []

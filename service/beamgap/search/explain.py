@@ -1,6 +1,7 @@
 """Statistics for the reply, which the search itself does not need: counts of candidates, and ranks."""
 
 from itertools import takewhile
+from math import inf
 from operator import attrgetter
 
 from beamgap.search.beam import Beam
@@ -8,16 +9,19 @@ from beamgap.search.node import Node
 from beamgap.search.ranks import count_allowed, rank_by_reading
 from beamgap.search.yields import Search
 
+_LONGEST_CHECKED_ROW = 256  # Testing all 50,000 tokens of each row would take far longer than the search.
 
-def candidate_count(beam: Beam, longest_checked: float) -> Search[int]:
+
+def candidate_count(beam: Beam) -> Search[int]:
     """How many candidates the beam's last step had.
 
-    The tokens of a row longer than `longest_checked` are not put to the rules, so there it may count too many.
+    The tokens of a model's long row are not put to the rules, so there it may count too many.
     """
     tree = beam.tree
     rows = list(map(tree.rows.__getitem__, beam.history[-2]))
     if not tree.rules.may_refuse(beam.steps):
         return sum(map(attrgetter("total"), rows))
+    longest_checked = inf if tree.has_cheap_rows else _LONGEST_CHECKED_ROW
     count = sum(row.total for row in rows if row.total > longest_checked)
     checked = [row for row in rows if row.total <= longest_checked]
     while short := [tree.want(row.node, row.total) for row in checked if row.has_more]:

@@ -26,7 +26,7 @@ def rank_by_reading(tree: Tree, parents: Sequence[Node], candidate: Node) -> Sea
 def rank_by_surveys(tree: Tree, surveys: dict[Node, Survey], candidate: Node) -> Search[int]:
     """Counts in whole rows at once. On a model, that takes in any token that the rules would refuse."""
     is_exact, objective = bool(candidate.fraction or candidate.residues), candidate.objective
-    if objective == -inf or (is_exact and tree.rules.may_refuse(candidate.depth)):
+    if objective == -inf or (tree.has_cheap_rows and tree.rules.may_refuse(candidate.depth)):
         return (yield from rank_by_reading(tree, list(surveys), candidate))
     rank, margin = 1, tolerance(objective) if is_exact else 0
     for parent, survey in surveys.items():

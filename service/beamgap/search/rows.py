@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from beamgap.search.node import Entry, Node
 
 Tokens = NDArray[np.intp]
+NO_TOKENS: Tokens = np.empty(0, np.intp)
 
 
 class Repetition(NamedTuple):

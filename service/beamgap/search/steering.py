@@ -11,7 +11,7 @@ from math import inf
 
 import numpy as np
 
-from beamgap.search.candidates import best_first
+from beamgap.search.candidates import FIRST_PAGE, best_first
 from beamgap.search.cut import Frontier, Status
 from beamgap.search.node import Node
 from beamgap.search.ranks import rank_by_surveys
@@ -20,7 +20,6 @@ from beamgap.search.shares import Shares
 from beamgap.search.tree import Guide, Tree
 from beamgap.search.yields import PAUSE, Search
 
-_LONGEST_PAGE = 32
 _CANDIDATES_PER_PAUSE = 16
 
 
@@ -50,7 +49,7 @@ class SteeredStep:
         tree, asked = self._tree, []
         for parent in self._parents:
             asked.append(Row(parent, self._mask_with_ends, self._guide.wanted(parent)))
-            asked[-1].wanted = tree.want(parent, min(expected + 2, _LONGEST_PAGE)).wanted
+            asked[-1].wanted = tree.want(parent, min(expected + 2, FIRST_PAGE)).wanted
             if len(asked) % _CANDIDATES_PER_PAUSE == 0:
                 yield PAUSE
         yield asked
@@ -66,6 +65,7 @@ class SteeredStep:
                 row.extend(page)
 
     def _mask_with_ends(self, parent: Node) -> Mask | None:
+        """Lets refused end tokens through and notes them, so that `_survey` can read their probability first."""
         mask = self._tree.rules.mask(parent)
         if mask is None or mask.only is not None or not self._guide.progress(parent).needed:
             return mask
@@ -83,7 +83,8 @@ class SteeredStep:
 
         alike: dict[tuple[int, int], list[Node]] = {}
         for parent in self._parents:
-            alike.setdefault(self._guide.progress(parent)[:2], []).append(parent)
+            level, secured, _ = self._guide.progress(parent)
+            alike.setdefault((level, secured), []).append(parent)
         for parents in alike.values():
             runs.append([])
             going_on = complete = 0

@@ -87,7 +87,9 @@ class Tree:
         footprint: Footprint,
         read_text: Callable[[Node], Search[bytes]] | None = None,
     ) -> None:
-        """With `read_text`, complete sequences that have the same text count as one."""
+        """`read_text` is for a model, whose complete sequences count as one if they have the same text."""
+        self.has_cheap_rows = read_text is None
+        """Whether a whole row may be put to the rules, as a table's may."""
         self.rules = rules
         self.scorer = scorer
         self.ledger = ledger

@@ -1,8 +1,8 @@
 """What a search yields to whoever runs it, and what may be thrown back.
 
 Between two yields a search does a small, bounded piece of work. That is what keeps one request from stalling another,
-so any loop whose length a caller controls must yield `PAUSE` now and then, or be set aside. The one exception
-is `exact.compare_factors`, which only a table's near-ties reach, and which the limits on values and length bound.
+so any loop whose length a caller controls must yield `PAUSE` now and then, or be set aside. The exception is a
+table's near-ties, which are settled in fractions with no pause. The limits on values, length and count bound that.
 """
 
 from collections.abc import Callable, Generator, Sequence

@@ -67,9 +67,7 @@ class Rounded:
 
 def _even_basis(weight: Tensor, samples: Tensor) -> Tensor:
     """Each component shares its range with its weights, as in SmoothQuant. Then the weights are half whitened."""
-    mean, covariance = weight.mean(0), torch.zeros(weight.shape[1], weight.shape[1])
-    for part in weight.split(_PART):
-        covariance.addmm_((centred := part - mean).T, centred, alpha=1 / len(weight))
+    covariance = weight[:: max(1, len(weight) // (8 * weight.shape[1]))].T.cov()  # A sample of tokens is enough.
     scales = ((samples.var(0) + 1e-12) / (covariance.diagonal() + 1e-12)) ** 0.25
     variances, axes = torch.linalg.eigh(covariance * scales * scales[:, None])
     turn = torch.linalg.qr(torch.randn(axes.shape, generator=torch.Generator().manual_seed(0))).Q

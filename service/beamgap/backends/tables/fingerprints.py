@@ -30,7 +30,7 @@ def multiply(a: Ints, b: Ints) -> Ints:
 
 
 class Fingerprints:
-    """Of the weights of a graph's edges, each worked out when it is first needed."""
+    """Of the weights of some rows, each worked out when it is first needed."""
 
     def __init__(self, values: list[Value], totals: list[Total]) -> None:
         self._values, self._totals = values, totals

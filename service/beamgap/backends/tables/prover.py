@@ -18,7 +18,7 @@ from beamgap.search.proof import Challenge, Incumbents, Proof, Stopped
 from beamgap.search.yields import Interrupted, Search, aside
 
 
-class Problem(NamedTuple):
+class Setup(NamedTuple):
     build_graph: Callable[[], Graph]
     start: int
     min_tokens: int
@@ -38,17 +38,17 @@ class _Solution(NamedTuple):
 
 
 class DynamicProgramme:
-    def __init__(self, challenge: Challenge, begun: Proof, problem: Problem) -> None:
+    def __init__(self, challenge: Challenge, begun: Proof, setup: Setup) -> None:
         """It takes over from a search that has `begun`."""
         self._tree, _, _, self._n_best, self._watcher = challenge
-        self._scorer, self._begun, self._problem = challenge.tree.scorer, begun, problem
+        self._scorer, self._begun, self._setup = challenge.tree.scorer, begun, setup
         self._incumbents = Incumbents(challenge._replace(known=begun.sequences))
         self._cells = 0
 
     def prove(self) -> Search[Proof]:
-        observations = self._problem.observations
+        observations = self._setup.observations
         try:
-            graph = self._graph = yield from aside(self._problem.build_graph)
+            graph = self._graph = yield from aside(self._setup.build_graph)
             yield from self._offer_best(graph.possible, graph.fingerprints, observations)
             if self._incumbents.threshold == -inf and (graph.has_zeros or observations):
                 # Places are left for sequences of probability 0. Those all tie, however likely their other tokens are.
@@ -62,15 +62,15 @@ class DynamicProgramme:
 
     def future_bound(self) -> Search[Sequence[float]]:
         """For branch and bound, where every sequence has the full length. Constraints can only do worse than this."""
-        graph = self._graph = yield from aside(self._problem.build_graph)
+        graph = self._graph = yield from aside(self._setup.build_graph)
         routes, longest = graph.possible, self._scorer.max_tokens
         if len(routes.dead.token):  # The reply names the missing rows that mattered, so the search must get to them.
             return ()
-        peaks = (yield from self._solve(routes.inner, routes.every, None, longest, self._problem.observations)).peaks
+        peaks = (yield from self._solve(routes.inner, routes.every, None, longest, self._setup.observations)).peaks
         return peaks[::-1] if len(peaks) > longest else ()
 
     def _offer_best(self, routes: Routes, exact: Fingerprints | None, observations: Sequence[Weighted]) -> Search[None]:
-        longest, shortest = self._scorer.max_tokens, self._problem.min_tokens + 1
+        longest, shortest = self._scorer.max_tokens, self._setup.min_tokens + 1
         last = routes.every if longest >= shortest else routes.inner
         solutions = {longest: (yield from self._solve(routes.inner, last, exact, longest, observations))}
         if len(routes.ending.token) and shortest < longest:
@@ -87,7 +87,7 @@ class DynamicProgramme:
         while heads and self._incumbents.is_open(-heads[0][0]):
             _, length, rank, tokens = heappop(heads)
             viterbi, runners_up, _, _ = solutions[length]
-            is_in = yield from self._offer(tokens or viterbi.tokens(self._problem.start, length))
+            is_in = yield from self._offer(tokens or viterbi.tokens(self._setup.start, length))
             if is_in and self._n_best > 1 and (found := (yield from runners_up.find(length, rank + 1))):
                 heappush(heads, (-self._highest_score(found[0], length), length, rank + 1, found[1]))
 
@@ -103,8 +103,8 @@ class DynamicProgramme:
 
     def _visit_dead_ends(self, routes: Routes, exact: Fingerprints | None) -> Search[None]:
         """Ask for the missing rows that could have held a better sequence, so that the reply can name them."""
-        longest, start, best = self._scorer.max_tokens, self._problem.start, self._incumbents.sequences[:1]
-        is_within_steps = self._problem.by_step and start + longest <= self._graph.first_sink
+        longest, start, best = self._scorer.max_tokens, self._setup.start, self._incumbents.sequences[:1]
+        is_within_steps = self._setup.by_step and start + longest <= self._graph.first_sink
         if is_within_steps or not len(routes.dead.token):
             return
         solution = yield from self._solve(routes.inner, routes.dead, exact, longest - 1, every_length=True)
@@ -125,12 +125,12 @@ class DynamicProgramme:
         observations: Sequence[Weighted] = (),
         every_length: bool = False,
     ) -> Search[_Solution]:
-        ledger, start = self._tree.ledger, self._problem.start
+        ledger, start = self._tree.ledger, self._setup.start
         viterbi = Viterbi(inner, last, exact, ledger, keeps_arrivals=self._n_best > 1)
         solution = _Solution(viterbi, RunnersUp(viterbi, start, self._n_best, ledger), {}, [0.0])
         for length in range(1, longest + 1):
             states = observed = None
-            if self._problem.by_step:  # Only a few states can be so many tokens from the end.
+            if self._setup.by_step:  # Only a few states can be so many tokens from the end.
                 states, latest = (inner if length > 1 else last).states, start + longest - length
                 states = states[(states <= latest) & (states >= (start if every_length else latest))]
             if observations:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from beamgap.backends.base import Codec, Lookup
 from beamgap.backends.tables.automaton import Distribution, Ints
 from beamgap.backends.tables.graph import Graph
-from beamgap.backends.tables.prover import DynamicProgramme, Problem
+from beamgap.backends.tables.prover import DynamicProgramme, Setup
 from beamgap.backends.tables.reader import CompiledTable
 from beamgap.backends.tables.values import Logs
 from beamgap.backends.tables.weights import Weighted
@@ -89,8 +89,8 @@ class TableRows(Lookup):
             return begun
         challenge.tree.ledger.bytes += table.edge_count * _EDGE_BYTES + states * _STATE_BYTES
         min_tokens, by_step = rules.completion.min_tokens, table.shape == "steps"
-        problem = Problem(self._build_graph, self._start, min_tokens, by_step, self.observations)
-        programme = DynamicProgramme(challenge, begun, problem)
+        setup = Setup(self._build_graph, self._start, min_tokens, by_step, self.observations)
+        programme = DynamicProgramme(challenge, begun, setup)
         if is_free:
             return (yield from programme.prove())
         try:

@@ -8,7 +8,7 @@ from beamgap.backends import dense
 from beamgap.backends.base import Lookup
 from beamgap.backends.tables.ctc.forward import Band, Frames
 from beamgap.search.node import Node
-from beamgap.search.rows import Page, Query
+from beamgap.search.rows import NO_TOKENS, Page, Query
 from beamgap.search.yields import Ledger
 
 _FIRST_FLOOR = -160.0
@@ -16,7 +16,6 @@ _SAFE_MARGIN = 56.0
 """All that the bands leave out, over millions of frames and labels, is too little to change a double this far above
 their floor. No less likely prefix is ever handed to the search: the floor is lowered first."""
 _FRAMES_PER_READ = 20_000  # After the floor is lowered, a prefix's bands are worked out again in parts of this size.
-_NO_TOKENS = np.empty(0, np.intp)
 
 
 class CtcRows(Lookup):
@@ -29,6 +28,8 @@ class CtcRows(Lookup):
         self._bytes = 0
 
     def read(self, query: Query) -> Page:
+        if query.node.token == self._frames.blank:  # A caller's own sequence may go on past its end.
+            return Page((), 0)
         unknown = Page((), len(query.loaded) + 1)  # The search asks again.
         if (band := self._band(query.node)) is None:
             return unknown
@@ -36,11 +37,11 @@ class CtcRows(Lookup):
             return Page((), 0) if band.is_whole else self._lower_floor(unknown)
         logs = self._frames.continuations(band) - band.logprob
         if band.is_whole:
-            return dense.page(query, logs, _NO_TOKENS)
+            return dense.page(query, logs, NO_TOKENS)
 
         # Whatever is under the safe level may be too low, or even look impossible. It counts, but is not handed out.
         safe = self._floor + _SAFE_MARGIN - band.logprob
-        entries, total, survey = dense.page(query, np.maximum(logs, safe), _NO_TOKENS)
+        entries, total, survey = dense.page(query, np.maximum(logs, safe), NO_TOKENS)
         entries = [entry for entry in entries if entry.logprob > safe]
         is_stuck = total > len(query.loaded) and not entries
         if safe >= 0 or is_stuck or (survey and any(entry.logprob <= safe for entry in survey.wanted)):
