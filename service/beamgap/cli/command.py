@@ -70,9 +70,8 @@ def _study(study: Study, arguments: argparse.Namespace) -> Exit:
     options.check(arguments)
     flags = fields.read_flags(arguments, study.request_schema)
     if flags.table_options and len(arguments.model) == 1 and format_of(arguments.model[0]) and not arguments.url:
-        flags.fields["table"] = read_table(
-            _without_name(arguments.model.pop())
-        )  # A served table takes no options, so it is sent.
+        # A served table takes no options, so it is sent.
+        flags.fields["table"] = read_table(_without_name(arguments.model.pop()))
     source = _open(arguments, flags)
     options.check_against(source, arguments, flags)
     study.check(source, flags.fields)
