@@ -160,16 +160,29 @@ def ctc():
     """An inline CTC matrix of peaked rows and 32 labels, with `include: ["optimum"]` (ms)"""
     if not find_spec("pyctcdecode"):  # It asks for NumPy 1, and works with 2.
         sys.exit("This part needs pyctcdecode: `.venv/bin/pip install --no-deps pyctcdecode pygtrie`.")
-    header("Rows", "beamgap", "Nodes", "Proven", "pyctcdecode", "Our time ÷ theirs", "Same text")
+    header(
+        "Rows",
+        "The beam alone",
+        "With the optimum",
+        "Nodes",
+        "Proven",
+        "pyctcdecode",
+        "Our time ÷ theirs",
+        "Our ln p − theirs",
+    )
     with serving() as server:
         for frames in (400, 4000):
             table = peaked(frames, 32)
             peer = pyctcdecode.build_ctcdecoder(table["vocabulary"])
-            (reply, text), (ours, theirs) = race(
+            (_, reply, text), (beam, ours, theirs) = race(
+                sender(server, table=table, include=[]),
                 sender(server, table=table, include=["optimum"]),
                 partial(peer.decode, np.array(table["steps"])),
                 rounds=5,
             )
             optimum = json.loads(reply)["optimum"]
-            same = optimum["sequence"]["text"] == text
-            row(frames, ms(ours), f"{optimum['nodes']:,}", optimum["proven"], ms(theirs), ratio(ours / theirs), same)
+            [their_best] = server.ok("/v1/score", table=table, sequences=[text], add_eos=True)["sequences"]
+            lead = optimum["sequence"]["logprob"] - their_best["logprob"]
+            assert lead > -1e-9 or not optimum["proven"], "pyctcdecode found a better text"
+            proof = f"{optimum['nodes']:,}", optimum["proven"]
+            row(f"{frames:,}", ms(beam), ms(ours), *proof, ms(theirs), ratio(ours / theirs), f"{lead:.2f}")

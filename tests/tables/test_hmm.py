@@ -161,3 +161,14 @@ def test_a_dead_end_names_the_observation():
     table = {"transitions": {"": {"a": 1}, "a": {"a": 1}, "b": {"b": 1}}, "emissions": {"a": {"x": 1}, "b": {"y": 1}}}
     with pytest.raises(NoSequence, match="emits observation 3"):
         decode(table=table, observations="x x y")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_long_row_of_ties_and_near_ties_is_in_its_exact_order(seed):
+    random, states = Random(seed), [f"{state:02}" for state in range(90)]
+    palette = [0, 0.1, 0.3, 0.9, "0.30000000000000000001", *(round(random.random(), 3) for _ in range(10 * seed))]
+    start, seen = (random.choices(palette, k=90) for _ in range(2))
+    table = {"vocabulary": states, "steps": [start], "values": "weights"}
+    [frontier] = decode(table=table, observations=[seen], beam_width=1, pruned_per_step=100)["frontiers"]
+    joint = {state: Fraction(str(p)) * Fraction(str(q)) for state, p, q in zip(states, start, seen, strict=True)}
+    assert [each["token"] for each in frontier["candidates"]] == sorted(states, key=lambda state: -joint[state])

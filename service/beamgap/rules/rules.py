@@ -58,8 +58,9 @@ class Rules:
         first_token = self.completion.first_token
         if first_token is not None and not node.depth:
             return Mask(np.array([first_token]))
-        needs_end_now = self.completion.needs_end_token and node.depth + 1 == self._max_tokens
-        if not (self.constraints or needs_end_now) and self.completion.allows("end token", node.depth + 1):
+        must_end = self.completion.needs_end_token and node.depth + 1 == self._max_tokens
+        must_go_on = self._end_tokens and node.depth < self.completion.min_tokens
+        if not (self.constraints or must_end or must_go_on):
             return self._repetition and Mask(repetition=self._repetition)
         return self._combine(node, self._masks(node))
 

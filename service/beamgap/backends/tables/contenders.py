@@ -26,6 +26,10 @@ class Contenders(NamedTuple):
     """Where each state's contenders start."""
 
 
+_Found = tuple[Ints, Ints, Logs]
+"""Some edges: their sources, themselves, and their totals."""
+
+
 def find_contenders(
     edges: Edges, states: Ints, logs: Logs, is_top: Flags, columns: Columns | None = None
 ) -> Search[Contenders]:
@@ -36,31 +40,57 @@ def find_contenders(
     others, as an observation puts them, such scans are long. So with `columns`, the best targets are dealt with first.
     """
     best = np.full(len(logs), -np.inf)
-    found: list[tuple[Ints, Ints, Logs]] = [(states[:0], states[:0], logs[:0])]
+    found: list[_Found] = [(states[:0], states[:0], logs[:0])]
+    width, offset = 2, 0
     if columns and np.count_nonzero(is_top) < _BEST_TARGETS:
-        targets = np.argpartition(logs, -_BEST_TARGETS)[-_BEST_TARGETS:]
-        totals = columns.log[targets] + logs[targets, None]
-        best = totals.max(axis=0)
-        near = np.flatnonzero(totals >= np.maximum(best - tolerance(best), _LEAST))
-        place, source = np.divmod(near, len(logs))
-        found.append((source, columns.edge[targets[place], source].astype(np.int64), totals.take(near)))
+        targets = logs.argpartition(-_BEST_TARGETS)[-_BEST_TARGETS:]
+        best, found[0] = _into(targets, columns, logs)
         logs = logs.copy()
         logs[targets] = -np.inf
-    top, offset = logs.max(), 0
+        states, width = states[edges.peaks[states] + logs.max() >= _close_to(best[states])], 12
+
+    top = logs.max()
     while len(states):
-        states, target, log, upcoming = edges.window(states, offset, max(2, min(8 * offset, offset + 16)))
+        states, target, log, upcoming = edges.window(states, offset, width)
         totals = logs.take(target) + log
         best[states] = lead = np.maximum(best[states], totals.max(axis=0))
-        close = np.maximum(lead - tolerance(lead), _LEAST)
+        close = _close_to(lead)
         near = np.flatnonzero(totals >= close)
         place, source = np.divmod(near, len(states))
         found.append((states[source], edges.first[states[source]] + offset + place, totals.take(near)))
         go_on = upcoming + top >= close
         go_on[source[is_top[target.take(near)]]] = False
         states, offset = states[go_on], offset + len(target)
+        width = min(8 * offset, offset + 16)
         yield PAUSE
+    return _in_order(found, best, edges)
 
-    source, edge, totals = (np.concatenate(parts) for parts in zip(*found, strict=True))
-    near = np.flatnonzero(totals >= best[source] - tolerance(best[source]))
-    near = near[np.argsort(source[near] << 32 | edges.token[edge[near]], kind="stable")]
-    return Contenders(source[near], edge[near], np.flatnonzero(np.diff(source[near], prepend=-1)))
+
+def _into(targets: Ints, columns: Columns, logs: Logs) -> tuple[Logs, _Found]:
+    """Each state's best total by an edge into one of `targets`, and the edges that come close to it."""
+    totals = columns.log.take(targets, axis=0)
+    totals += logs[targets, None]
+    best = totals.max(axis=0)
+    near = np.flatnonzero(totals >= _close_to(best))
+    place, source = np.divmod(near, len(logs))
+    edge = columns.edge.take(targets[place] * len(logs) + source).astype(np.int64)
+    return best, (source, edge, totals.take(near))
+
+
+def _in_order(found: list[_Found], best: Logs, edges: Edges) -> Contenders:
+    source, edge, totals = map(np.concatenate, zip(*found, strict=True))
+    is_near = totals >= _close_to(best).take(source)
+    source, edge = source[is_near], edge[is_near]
+    states = np.flatnonzero(best > -np.inf)
+    if len(source) == len(states):  # No state has two, so there is nothing to sort.
+        by_state = np.empty(len(best), np.int64)
+        by_state[source] = edge
+        return Contenders(states, by_state[states], np.arange(len(states)))
+    order = np.argsort(source << 32 | edges.token[edge], kind="stable")
+    return Contenders(source[order], edge[order], source[order].searchsorted(states))
+
+
+def _close_to(totals: Logs) -> Logs:
+    """The least that rounding cannot tell from each."""
+    close: Logs = np.maximum(totals - tolerance(totals), _LEAST)
+    return close

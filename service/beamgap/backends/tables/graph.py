@@ -43,12 +43,17 @@ class Edges:
     weight: Ints
     """As in `Weighted`."""
 
-    _windows: dict[int, Window] = field(default_factory=dict)
+    _windows: dict[tuple[int, int], Window] = field(default_factory=dict)
 
     @cached_property
     def states(self) -> Ints:
         """Those that have an edge."""
         return np.flatnonzero(np.diff(self.first))
+
+    @cached_property
+    def peaks(self) -> Logs:
+        """The log of each state's best edge, where it has one."""
+        return self.log.take(self.first[:-1], mode="clip")
 
     @cached_property
     def columns(self) -> Columns | None:
@@ -65,9 +70,9 @@ class Edges:
         """Up to `width` edges of each state, from its `offset`-th on. It may hold other states too."""
         if 3 * len(states) < len(self.states):
             return self._gather(states, offset, width)
-        if offset not in self._windows:  # Every level reads these again, and gathering is most of the cost.
-            self._windows[offset] = self._gather(self.states, offset, width)
-        return self._windows[offset]
+        if (offset, width) not in self._windows:  # Every level reads these again, and gathering is most of the cost.
+            self._windows[offset, width] = self._gather(self.states, offset, width)
+        return self._windows[offset, width]
 
     def _gather(self, states: Ints, offset: int, width: int) -> Window:
         start, end = self.first[states] + offset, self.first[states + 1]

@@ -6,7 +6,6 @@ from math import inf
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from beamgap.backends.base import Codec, Lookup
 from beamgap.backends.tables.automaton import Distribution, Ints
@@ -63,7 +62,7 @@ class TableRows(Lookup):
         stop = start + min(count, LONGEST_PAGE)
         if groups is not None:
             every, logs = row.logs()
-            kept = is_allowed(every, mask)
+            kept = allowed_places(every, mask)
             survey = self._survey(query, every[kept], logs[kept], lambda at: row.entries(every[kept][at].tolist()))
         if mask is None and is_possible:
             return Page(row.best(stop)[start:stop], len(row.columns), survey)
@@ -149,9 +148,17 @@ class TableRows(Lookup):
         return state
 
 
-def is_allowed(tokens: Ints, mask: Mask | None) -> NDArray[np.bool_]:
-    allowed = np.isin(tokens, [*mask.never], invert=True) if mask and mask.never else np.ones(len(tokens), np.bool_)
-    return allowed & np.isin(tokens, mask.only) if mask and mask.only is not None else allowed
+def allowed_places(tokens: Ints, mask: Mask | None) -> Ints | slice:
+    """Among `tokens`, which are in ascending order."""
+
+    def find(wanted: Ints) -> Ints:
+        places = tokens.searchsorted(wanted)
+        return places[tokens.take(places, mode="clip") == wanted] if len(tokens) else places[:0]
+
+    places: Ints | slice = slice(None) if mask is None or mask.only is None else find(mask.only)
+    if mask and mask.never and len(refused := find(np.fromiter(mask.never, np.int64))):
+        return np.setdiff1d(np.arange(len(tokens))[places], refused, assume_unique=True)
+    return places
 
 
 def _allowed(row: Distribution, mask: Mask, is_possible: bool) -> tuple[Iterable[int], int]:

@@ -27,6 +27,8 @@ class Weighted(NamedTuple):
 
     def look_up(self, tokens: Ints) -> Weighted:
         """One place for each of `tokens`, with −inf where it is not among these, which are in ascending order."""
+        if self.tokens[-1] == len(self.tokens) - 1 >= tokens.max():  # Each token is in its own place.
+            return Weighted(tokens, self.logs.take(tokens), self.weights.take(tokens), self.exact)
         found = self.take(self.tokens.searchsorted(tokens).clip(max=len(self.tokens) - 1))
         return found._replace(tokens=tokens, logs=np.where(found.tokens == tokens, found.logs, -np.inf))
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
+from itertools import pairwise
 from math import inf
 
 import numpy as np
 
 from beamgap.backends.tables.automaton import DEAD, Ints
-from beamgap.backends.tables.rows import LONGEST_PAGE, Opened, TableRows, is_allowed
+from beamgap.backends.tables.rows import LONGEST_PAGE, Opened, TableRows, allowed_places
 from beamgap.backends.tables.weights import Weighted
 from beamgap.errors import check_limit
 from beamgap.search import exact
@@ -44,34 +45,40 @@ class ObservedRows(TableRows):
         start, total = len(loaded), len(row.tokens)
         stop = min(start + min(count, LONGEST_PAGE if loaded else _FIRST_PAGE), total)
         # After a prefix of probability 0 every token gives 0. So all tie, and come in token order.
-        places = row.best(stop) if node.logprob > -inf and total > 1 else np.arange(stop)
+        places = row.ranked(start, stop) if node.logprob > -inf and start < stop else np.arange(start, stop)
         survey = None if groups is None else self._survey(query, row.tokens, row.logs, row.entries)
-        return Page(row.entries(places[start:]), total, survey)
+        return Page(row.entries(places), total, survey)
 
 
 class _JointRow:
     def __init__(self, transitions: Weighted, observed: Weighted, mask: Mask | None) -> None:
-        if not np.array_equal(transitions.tokens, observed.tokens):
+        if transitions.tokens.tobytes() != observed.tokens.tobytes():
             _, some, others = np.intersect1d(transitions.tokens, observed.tokens, True, return_indices=True)
             transitions, observed = transitions.take(some), observed.take(others)
         if mask:
-            kept = np.flatnonzero(is_allowed(transitions.tokens, mask))
+            kept = allowed_places(transitions.tokens, mask)
             transitions, observed = transitions.take(kept), observed.take(kept)
         self._transitions, self._observed = transitions, observed
         self.tokens, self.logs = transitions.tokens, transitions.logs + observed.logs
 
-    def best(self, count: int) -> Ints:
-        """The places of the likeliest tokens, best first."""
-        least = float(np.partition(self.logs, -count)[-count])
-        near = np.flatnonzero(self.logs >= least - exact.tolerance(least))
-        near = near[np.argsort(-self.logs[near], kind="stable")]
-        logs = self.logs[near]
-        possible = near[: np.count_nonzero(logs > -inf)]
+    def ranked(self, start: int, stop: int) -> Ints:
+        """The places of the tokens from one rank up to another."""
+        logs, count = self.logs, min(stop + 1, len(self.logs))  # One more shows whether a near-tie spans the end.
+        best = logs.argpartition(-count)[-count:]
+        best = best[logs[best].argsort()[::-1]]
+        page = logs[best[max(start - 1, 0) :]].tolist()
+        if all(ahead - behind > exact.tolerance(behind) for ahead, behind in pairwise(page)):
+            return best[start:stop]
+
+        highest, least = logs[best[[start, stop - 1]]].tolist()
+        ceiling = highest + exact.tolerance(highest) if highest > -inf else -inf
+        ahead = np.count_nonzero(logs > ceiling)
+        near = np.flatnonzero((logs <= ceiling) & (logs >= least - exact.tolerance(least)))
+        near = near[np.argsort(-logs[near], kind="stable")]
+        possible = near[: np.count_nonzero(logs[near] > -inf)]
         if self._observed.exact and len(possible) > 1:
-            logs = logs[: len(possible)]
-            if (logs[:-1] - logs[1:]).min() <= exact.tolerance(logs[-1]):
-                possible[:] = self._in_exact_order(possible)
-        return near[:count]
+            possible[:] = self._in_exact_order(possible)
+        return near[start - ahead : stop - ahead]
 
     def entries(self, places: Ints) -> list[Entry]:
         tokens = self.tokens[places].tolist()
