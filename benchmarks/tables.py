@@ -121,7 +121,7 @@ def n_best():
     with _served(map(chain, matrices.values())) as server:
         for index, name in enumerate(matrices):
             calls = [sender(server, model=str(index), max_tokens=100, n_best=count) for count in (1, 10)]
-            replies, (one, ten) = race(*calls, rounds=7)
+            replies, (one, ten) = race(*calls, rounds=11)
             assert [json.loads(reply)["optimum"]["proven_count"] for reply in replies] == [1, 10]
             row(name, ms(one), ms(ten), ratio(ten / one))
 
@@ -149,7 +149,7 @@ def hmm():
             (reply, (logprob, _)), (ours, theirs) = race(
                 sender(server, model=str(index), observations=observed.ravel().tolist(), include=["optimum"]),
                 partial(models[index][1].decode, observed),
-                rounds=5,
+                rounds=11,
             )
             optimum = json.loads(reply)["optimum"]
             assert optimum["proven"] and np.isclose(optimum["sequence"]["logprob"], logprob), "the optimums differ"

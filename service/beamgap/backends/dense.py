@@ -17,6 +17,8 @@ from beamgap.search.tree import Footprint
 
 Floats = NDArray[np.float32] | NDArray[np.float64]
 
+_SHORT_ROW = 256  # Sorting so many tokens is quicker than picking out the best first.
+
 FOOTPRINT = Footprint(entry=140)  # A table's entries are shared. These are not.
 
 
@@ -41,12 +43,15 @@ def forced_page(query: Query, first_token: int | None) -> Page | None:
 def page(query: Query, logprobs: Floats, suppressed: Tokens) -> Page:
     """Overwrites `logprobs`, in which −inf is no candidate."""
     restrict(query, logprobs, suppressed)
-    tokens = np.flatnonzero(logprobs > -inf)
-    total = len(query.loaded) + len(tokens)
-    if query.count < len(tokens):
-        tokens = np.flatnonzero(logprobs >= np.partition(logprobs, -query.count)[-query.count])
-    tokens = tokens[np.argsort(-logprobs[tokens], kind="stable")[: query.count]]
-    return Page(entries(query, tokens.tolist(), logprobs[tokens].tolist()), total, survey(query, logprobs))
+    left = int(np.count_nonzero(logprobs > -inf))
+    count = min(query.count, left)
+    if len(logprobs) <= _SHORT_ROW or not count:
+        tokens = (-logprobs).argsort(kind="stable")[:count]
+    else:
+        tokens = np.flatnonzero(logprobs >= np.partition(logprobs, -count)[-count])
+        tokens = tokens[(-logprobs[tokens]).argsort(kind="stable")[:count]]
+    found = entries(query, tokens.tolist(), logprobs[tokens].tolist())
+    return Page(found, len(query.loaded) + left, survey(query, logprobs))
 
 
 def survey(query: Query, objectives: Floats) -> Survey | None:

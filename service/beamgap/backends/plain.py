@@ -7,6 +7,7 @@ from math import inf
 from beamgap.backends import dense
 from beamgap.backends.base import Batched, Share
 from beamgap.backends.text import Inputs, TextModel
+from beamgap.search.node import Node
 from beamgap.search.rows import Page, Query
 from beamgap.search.yields import Ledger
 
@@ -24,7 +25,7 @@ class PlainModel(TextModel):
 
     def evaluate(self, shares: Sequence[Share]) -> list[list[Page]]:
         asked = [(share.source.inputs, query) for share in shares for query in share.queries]
-        prefixes = [[*inputs.history, *query.node.tokens()] for inputs, query in asked]
+        prefixes = [*share.source.prefixes(share.queries) for share in shares]
         logprobs = self.logprobs(prefixes, [inputs for inputs, _ in asked])
         dense.check(logprobs.max(axis=1))
         pages = (self._page(query, row, each.first_token) for (each, query), row in zip(asked, logprobs, strict=True))
@@ -44,3 +45,12 @@ class PlainRows(Batched):
     def __init__(self, model: PlainModel, inputs: Inputs) -> None:
         self.evaluator = model
         self.inputs = inputs
+        self._latest: dict[Node, list[int]] = {}
+
+    def prefixes(self, queries: Sequence[Query]) -> list[list[int]]:
+        """A beam's parents were in the last pass. To copy their tokens is far quicker than to walk up the tree."""
+        parents, self._latest = self._latest, {}
+        for node in (query.node for query in queries):
+            above = parents.get(node.parent)
+            self._latest[node] = node.tokens() if above is None else [*above, node.token]
+        return [[*self.inputs.history, *self._latest[query.node]] for query in queries]

@@ -95,6 +95,8 @@ class Call:
         if not job.is_done:
             self._time("search")
             await self._run(job)
+            # Freeing its tree can take a tenth of the search's time, so that waits until the reply has gone out.
+            asyncio.get_running_loop().call_soon(lambda kept: None, job)
         self._time("search")
         outcome: bytes | Exception = job.outcome
         job.outcome = None  # An exception's frames would hold the job that holds it.

@@ -111,7 +111,7 @@ class Graph:
         self.first_sink = len(rows)
         """The states from here on stand for those that have no row."""
         present = list(filter(None, rows))
-        orders = [np.argsort(-row.weights, kind="stable") for row in present]
+        orders = [_best_first(row.weights) for row in present]
         token, log, weight, self.fingerprints = joined([*map(Weighted.take, present, orders, strict=True)])
         target = np.concatenate([targets[order] for targets, order in zip(automaton.targets(), orders, strict=True)])
 
@@ -137,3 +137,9 @@ class Graph:
         is_end = np.isin(edges.token, self._ends)
         inner = edges.where(~is_end)
         return Routes(edges, inner, edges.where(is_end), inner.where(inner.target >= self.first_sink))
+
+
+def _best_first(weights: Ints) -> Ints:
+    """A stable `argsort`. Sorting numbers that carry their places is several times as fast."""
+    size = len(weights) or 1
+    return np.sort(np.arange(len(weights)) - weights * size) % size
