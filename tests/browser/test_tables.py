@@ -93,5 +93,5 @@ def test_a_wrong_cell_marks_its_line(playground, server):
 def test_a_workbook_is_refused_and_the_table_stays(playground, server):
     playground.open(server)
     playground.drop("drinks.xlsx", b"PK\x03\x04\x14\x00\x00\x00")
-    expect(playground.page.get_by_role("alert")).to_contain_text("Save a spreadsheet as CSV")
+    expect(playground.page.get_by_role("alert")).to_contain_text("Save a spreadsheet as “CSV UTF-8”")
     expect(playground.field("model")).to_have_value("greedy-trap")

@@ -1,11 +1,13 @@
 """The wheel, installed without torch in a fresh environment outside the checkout."""
 
-import json
 import subprocess
 import sys
 
 import pytest
 
+from beamgap.api import openapi
+from beamgap.api.routes import router
+from beamgap.backends.tables.presets import PRESETS
 from tests.clients.helpers import ENV, output
 from tests.support.server import ROOT, serving
 
@@ -56,7 +58,8 @@ def test_the_docs(installed):
     for asset in ("swagger/swagger-ui-bundle.js", "swagger/swagger-ui.css", "openapi.json"):
         assert asset in page
         assert installed.http.get(asset).status_code == 200
-    assert installed.http.get("/openapi.json").json() == json.loads((ROOT / "openapi.json").read_text())
+    # With no torch, it serves only the built-in tables, and offers only the examples for those.
+    assert installed.http.get("/openapi.json").json() == openapi.document(router, PRESETS, None)
 
 
 def test_the_client(venv, installed):

@@ -48,9 +48,13 @@ def narrow(spec, served):
         "pruned_per_step": integers(0, 100),
         "no_repeat_ngram_size": integers(0, 3),
         "banned": array(TEXT, 0, 2),
+        "required": array({"anyOf": [TEXT, array(TEXT, 1, 2)]}, 0, 2),
         "stop": array(TEXT, 0, 2),
         "sequences": array({"anyOf": [TEXT, {"type": "string"}]}, 1, 3),
     }
+    logits = array(array({"type": "number"}, len(WORDS), len(WORDS)), 1, 5)
+    fixed = {"vocabulary": WORDS, "blank": "</s>", "values": "logits", "separator": " "}
+    ctc = record({"steps": logits} | {name: {"const": value} for name, value in fixed.items()}, {})
     named = {"enum": [entry["id"] for entry in served if entry["kind"] == "table"]}
     models = [entry["id"] for entry in served if entry["kind"] != "table"]
     schemas = spec["components"]["schemas"]
@@ -62,6 +66,8 @@ def narrow(spec, served):
             ({"model": named}, {}),
             ({"table": tables()}, {}),
             ({"table": tables()}, {"prompt": TEXT, "starts_with": TEXT, "choices": array(TEXT, 1, 3)}),
+            ({"table": ctc}, {"choices": array(TEXT, 1, 3), "regex": {"enum": ["a+", "(the|é)*"]}}),
+            ({"table": tables(), "observations": array(record({"a": VALUE}, {"b": VALUE}), 1, 5)}, {}),
         ]
         if models:
             text = {"type": "string", "maxLength": 12}

@@ -22,8 +22,8 @@ CHECKS = [
     "content_type_conformance",
     "response_schema_conformance",
 ]
-# A generated `timeout` may be a nanosecond, so a 504 is a right answer.
-CONFIG = '[checks.not_a_server_error]\nexpected-statuses = ["2xx", "4xx", "504"]\n'
+# A generated `timeout` may be a nanosecond, so a 504 is a right answer. Each stream is read to its end.
+CONFIG = 'max-stream-events = 100000\n[checks.not_a_server_error]\nexpected-statuses = ["2xx", "4xx", "504"]\n'
 
 
 @pytest.fixture(scope="module")

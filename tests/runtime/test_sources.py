@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from beamgap import Decoder
+from beamgap.backends.tables.presets import PRESETS
 from beamgap.runtime.machine import free_memory, usable_cpus
 from tests.neural import tiny_models
 from tests.support.server import serving, wait_until
@@ -30,7 +31,7 @@ def test_files_folders_and_factories(tmp_path):
     folder = tiny_models.save("llama", tmp_path / "tiny")
     sources = f"{tmp_path / 'drinks.json'}, {folder},mine=examples.letters:Letters"
     with serving(env={"BEAMGAP_MODEL": sources}) as server:
-        entries = server.http.get("/v1/models").json()["data"][5:]
+        entries = server.http.get("/v1/models").json()["data"][len(PRESETS) :]
         assert [(e["id"], e["kind"], e["loaded"]) for e in entries] == [
             ("drinks", "table", True),
             ("tiny", "causal", True),

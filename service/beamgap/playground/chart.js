@@ -103,7 +103,7 @@ function drawPoint({ beam_width, best, matches_optimum, score, isLabelled, x, y 
     svg("rect", { x: x - slot / 2 + 2, y: 26, width: slot - 4, height: HEIGHT - 48, rx: 8 }),
     y !== null && svg("circle", { cx: x, cy: y, r: 5 }),
     isLabelled && svg("text", { class: "figure", x, y: (y ?? PLOT.bottom - 14) + 22 }, figure),
-    svg("text", { x, y: HEIGHT - 29 }, String(beam_width)),
+    svg("text", { class: "width", x, y: HEIGHT - 29 }, String(beam_width)),
   );
   point.addEventListener("click", () => runWidth(beam_width));
   point.addEventListener("keydown", (event) => {
