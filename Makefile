@@ -9,8 +9,9 @@ serve: .venv/.torch ## Run the server. Pass flags as ARGS="--port 9000".
 test: .venv/.dev ## Run every test. Pass pytest's flags as ARGS="-k tables".
 	$(BIN)/pytest $(ARGS)
 
-test-quick: .venv/.dev ## The search, the rules, tables and scheduling: no model, no server.
-	$(BIN)/pytest tests/search tests/rules tests/tables tests/runtime/test_scheduler.py $(ARGS)
+test-quick: .venv/.dev ## The core of the search, the rules, tables and scheduling: no model, no server.
+	$(BIN)/pytest tests/search tests/runtime/test_scheduler.py tests/rules/test_rules.py tests/rules/test_text.py \
+		$(patsubst %,tests/tables/test_%.py,examples properties reader csv warnings) $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -49,7 +49,7 @@ def constraints():
 
 def glossary():
     """T5-small with one `required` term in each of 24 sentences, `include: []`"""
-    header("Width", "Hold the term", "End with it tacked on", "Equal to width 32")
+    header("Width", "Hold the term", "Have it just after a full stop", "Equal what width 32 finds")
     with serving("--model", T5) as server:
 
         def translate(width):

@@ -124,7 +124,9 @@ def compare_tokens(a: Node, b: Node) -> int:
     if a is b:
         return longer
     while a.parent is not b.parent:
-        a, b = (a.parent, b.parent) if a.depth < _SHALLOW or a.jump is b.jump else (a.jump, b.jump)
+        if a.depth < _SHALLOW or (above_a := a._jump or a.jump) is (above_b := b._jump or b.jump):
+            above_a, above_b = a.parent, b.parent
+        a, b = above_a, above_b
     return a.token - b.token
 
 

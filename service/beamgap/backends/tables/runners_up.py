@@ -111,13 +111,14 @@ class RunnersUp:
         assert level.arrivals
         edges, (states, logs, is_top) = level.edges, level.arrivals
         first, stop = edges.first[cell.state : cell.state + 2]
-        worth, target = np.full(len(edges.first), -inf), edges.target[first:stop]
-        worth[states] = logs
+        worth, tops = np.full(len(edges.first), -inf), np.zeros(len(edges.first), np.bool_)
+        worth[states], tops[states] = logs, is_top
+        target = edges.target[first:stop]
         totals = edges.log[first:stop] + worth[target]
         totals[cell.endings[0].edge - first] = -inf
         least = np.partition(totals, -most)[-most] if most < len(totals) else -inf
         near = np.flatnonzero(totals > least - exact.tolerance(least))
-        into_top = is_top[states.searchsorted(target[near])]  # Those targets tie, so their edges keep their order.
+        into_top = tops[target[near]]  # Those targets tie, so their edges keep their order.
 
         def listed(places: Ints) -> list[tuple[float, int]]:
             return list(zip(totals[places].tolist(), (first + places).tolist(), strict=True))
