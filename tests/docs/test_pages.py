@@ -14,6 +14,7 @@ from beamgap_schemas import DecodeRequest
 from tests.support.local import decode
 from tests.support.server import ROOT, serving
 from tests.support.speech import as_file, spoken
+from tests.support.tools import need_hmmlearn
 
 AT_ROOT = "README.md", "CHANGELOG.md"
 PAGES = {file.name: file.read_text() for file in [*map(ROOT.joinpath, AT_ROOT), *(ROOT / "docs").glob("*.md")]}
@@ -55,6 +56,8 @@ def test_the_ctc_examples(server, capsys):
     ],
 )
 def test_examples(page, server, capsys, tmp_path, monkeypatch):
+    if "from hmmlearn" in PAGES[page]:
+        need_hmmlearn()
     monkeypatch.chdir(tmp_path)  # An example may write a file.
     check_examples(page, server, capsys)
 

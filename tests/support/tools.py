@@ -1,7 +1,9 @@
-"""Programs that some tests need, and that pip cannot install."""
+"""Programs that some tests need, and that pip cannot install on every machine."""
 
 import os
 import shutil
+from importlib import import_module
+from importlib.util import find_spec
 
 import pytest
 
@@ -13,3 +15,7 @@ def lacking(reason):
 
 def need(program):
     return shutil.which(program, path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin") or lacking(f"needs {program}")
+
+
+def need_hmmlearn():
+    return import_module("hmmlearn.hmm") if find_spec("hmmlearn") else lacking("needs hmmlearn")

@@ -6,12 +6,12 @@ from random import Random
 
 import numpy as np
 import pytest
-from hmmlearn.hmm import CategoricalHMM
 
 from beamgap.backends.tables.presets import PRESETS
 from beamgap.errors import InvalidRequest, NoSequence
 from tests.support.local import decode, decode_or_problem, score, sweep
 from tests.support.oracle import Oracle
+from tests.support.tools import need_hmmlearn
 from tests.tables.random_tables import PALETTES, expected, random_request, random_required, row_of, summary
 
 UMBRELLA = PRESETS["umbrella"][1]
@@ -97,7 +97,7 @@ def test_large_ones_against_hmmlearn(kind, values):
     }.get(kind, lambda *shape: random.random(shape))
     moves = np.ones((size + 1, size)) + 500 * np.eye(size + 1, size, -1) if kind == "sticky" else draw(size + 1, size)
     moves, emits = (rows / rows.sum(1, keepdims=True) for rows in (moves, draw(size, 12)))
-    theirs = CategoricalHMM(size)
+    theirs = need_hmmlearn().CategoricalHMM(size)
     theirs.startprob_, theirs.transmat_, theirs.emissionprob_ = moves[0], moves[1:], emits
     observed = random.integers(12, size=150)
 
