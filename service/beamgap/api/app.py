@@ -74,7 +74,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 
 def _chat_model(service: Service) -> str | None:
     """The first that takes `messages`. That is known only once it has loaded."""
-    return next((entry["id"] for entry in service.list_models()["data"] if entry["chat"]), None)
+    return next((name for name, served in service.catalog.served.items() if served.traits.has_chat_template), None)
 
 
 def _docs(request: Request) -> Response:

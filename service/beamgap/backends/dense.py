@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from beamgap.errors import ModelFailure
 from beamgap.search.node import Entry
-from beamgap.search.rows import Page, Query, Survey, Tokens
+from beamgap.search.rows import NO_TOKENS, Page, Query, Survey, Tokens
 from beamgap.search.tree import Footprint
 
 Floats = NDArray[np.float32] | NDArray[np.float64]
@@ -25,8 +25,8 @@ FOOTPRINT = Footprint(entry=140)  # A table's entries are shared. These are not.
 class Suppressed(NamedTuple):
     """Tokens that a checkpoint's own settings rule out."""
 
-    always: Tokens = np.empty(0, np.intp)
-    at_start: Tokens = np.empty(0, np.intp)
+    always: Tokens = NO_TOKENS
+    at_start: Tokens = NO_TOKENS
     """For the first token that is not forced. It holds those of `always` too."""
     renormalises: bool = False
     """Whether the other tokens' probabilities are scaled up to sum to 1."""

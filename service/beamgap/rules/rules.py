@@ -59,7 +59,7 @@ class Rules:
         if first_token is not None and not node.depth:
             return Mask(np.array([first_token]))
         must_end = self.completion.needs_end_token and node.depth + 1 == self._max_tokens
-        must_go_on = self._end_tokens and node.depth < self.completion.min_tokens
+        must_go_on = self._end_tokens and not self.completion.allows("end token", node.depth + 1)
         if not (self.constraints or must_end or must_go_on):
             return self._repetition and Mask(repetition=self._repetition)
         return self._combine(node, self._masks(node))

@@ -23,7 +23,7 @@ from beamgap.backends.neural.slow import SlowModel
 from beamgap.backends.neural.tokenizer import HubTokenizer
 from beamgap.backends.text import Inputs
 from beamgap.search.node import Entry, Node
-from beamgap.search.rows import Query
+from beamgap.search.rows import NO_TOKENS, Query
 from beamgap.settings import Precision
 
 log = logging.getLogger(__name__)
@@ -132,7 +132,7 @@ def _checked(model: FastModel, inputs: Inputs, text: list[int], expected: Floats
                 nodes[places] = Node(nodes[places[:-1]], Entry(text[places[-1]], 0.0, 0.0)) if places else Node.root()
             model.decode([(rows, 0, [nodes[places] for places in batch])])
         hidden = model.hidden(b"".join(map(rows.cache.slot, nodes.values())))
-    wanted = [(Query(node, None, (), _COMPARED), np.empty(0, np.intp)) for node in nodes.values()]
+    wanted = [(Query(node, None, (), _COMPARED), NO_TOKENS) for node in nodes.values()]
     for page, reference in zip(model.head.pages(wanted, hidden, False), expected, strict=True):
         error = max(abs(entry.logprob - reference[entry.token]) for entry in page.entries)
         if not error <= tolerance:

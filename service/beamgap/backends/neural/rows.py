@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from beamgap.backends import dense
-from beamgap.search.rows import Mask, Query, Tokens
+from beamgap.search.rows import NO_TOKENS, Mask, Query, Tokens
 
 Wanted = tuple[Query, Tokens]
 """A query, and the tokens that the checkpoint suppresses in its row."""
@@ -52,7 +52,7 @@ class DeviceRows:
             mask = query.mask or Mask()
             if mask.only is not None or mask.catch_all or mask.repetition or mask.allows_suppressed:
                 dense.restrict(query, self.values[place], suppressed, torch.exp)
-                unwanted.append(suppressed[:0])
+                unwanted.append(NO_TOKENS)
             else:  # Most rows only lose some tokens.
                 own = [*mask.never, *(entry.token for entry in query.loaded)]
                 unwanted.append(np.concatenate([own, suppressed]) if own else suppressed)

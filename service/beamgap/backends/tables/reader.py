@@ -24,13 +24,11 @@ def compiled_bytes(table: Table) -> int:
     """The memory that a table's rows, keys and tokens take once compiled, which is far more than their JSON does."""
     keys = table.prefixes or table.transitions or {}
     rows, tokens = len(keys or table.matrix or table.steps or ()), len(table.vocabulary or ())
-    emitted = sum(len(row) + 2 for row in table.emissions.values()) if table.emissions else 0
+    emissions = 300 * sum(len(row) + 2 for row in table.emissions.values()) if table.emissions else 0
     if table.csv is not None:
-        return read_bytes(table.csv, table.separator) + 300 * emitted
+        return read_bytes(table.csv, table.separator) + emissions
     per_character = 350 if table.separator == "" else 175  # Each token of a key is a state.
-    return (
-        500 * (rows + tokens) + per_character * sum(map(len, keys)) + 100 * sum(map(len, keys.values())) + 300 * emitted
-    )
+    return 500 * (rows + tokens) + per_character * sum(map(len, keys)) + 100 * sum(map(len, keys.values())) + emissions
 
 
 class CompiledTable:
