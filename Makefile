@@ -29,6 +29,7 @@ openapi: .venv/.torch ## Rewrite openapi.json after a change to the routes or th
 	$(BIN)/python -c 'import json; from beamgap.api import openapi, routes; \
 		print(json.dumps(openapi.document(routes.router), indent=2, ensure_ascii=False))' > openapi.json
 
+# httpx2 stays at 2.18: 2.19 cannot connect under a timeout of over 24 days, which HF_HUB_ETAG_TIMEOUT may set.
 constraints: .venv/.dev .venv/.bench ## Pin what is installed now.
 	$(BIN)/pip list --format freeze --exclude beamgap --exclude pip | sed 's/+.*//' > constraints.txt
 
