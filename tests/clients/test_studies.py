@@ -218,6 +218,16 @@ def test_out_spares_a_file_that_is_read_under_another_name(file, flags):
     assert "would overwrite" in done.stderr
 
 
+@pytest.mark.parametrize(("name", "model"), [("k=2.csv", "k=2.csv"), ("t.csv", "mine=~/t.csv"), ("t.csv", "~/t.csv")])
+def test_out_spares_a_table_however_the_model_flag_spells_it(file, name, model):
+    table = ",a,b\n,1,0\na,0,1\nb,1,0\n"
+    path = file(name, table)
+    command = [*BEAMGAP, "decode", "-m", model, "--out", name]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=path.parent, env=ENV | {"HOME": path.parent})
+    assert (done.returncode, path.read_text()) == (2, table)
+    assert "would overwrite" in done.stderr
+
+
 def test_a_file_is_not_taken_for_a_word(file):
     done = decode("-m", "cat-sat", "--banned", "mat", file("in.txt", "rug\n"))
     assert done.returncode == 2

@@ -18,6 +18,7 @@ from beamgap.cli.requests import Flags
 from beamgap.cli.sheet import Sheet
 from beamgap.cli.study import Study
 from beamgap.cli.terminal import complain
+from beamgap.model_flag import source_path
 lazy from beamgap.cli.batch import answer_all, finishing_on_ctrl_c, write_answers
 lazy from beamgap.cli.single import run_one
 
@@ -71,7 +72,7 @@ def _study(study: Study, arguments: argparse.Namespace) -> Exit:
     flags = fields.read_flags(arguments, study.request_schema)
     if flags.table_options and len(arguments.model) == 1 and format_of(arguments.model[0]) and not arguments.url:
         # A served table takes no options, so it is sent.
-        flags.fields["table"] = read_table(_without_name(arguments.model.pop()))
+        flags.fields["table"] = read_table(str(source_path(arguments.model.pop())))
     source = _open(arguments, flags)
     options.check_against(source, arguments, flags)
     study.check(source, flags.fields)
@@ -96,10 +97,6 @@ def _study(study: Study, arguments: argparse.Namespace) -> Exit:
     with finishing_on_ctrl_c() as pressed:
         answers = answer_all(ask, source.inputs, arguments.jobs, pressed)
         return write_answers(study, answers, total, sheet, arguments.json)
-
-
-def _without_name(model: str) -> str:
-    return model if Path(model).exists() else model.split("=", 1)[-1]
 
 
 def _open(arguments: argparse.Namespace, flags: Flags) -> Source:

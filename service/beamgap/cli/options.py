@@ -8,6 +8,7 @@ from beamgap.cli.files import Format
 from beamgap.cli.inputs import Source
 from beamgap.cli.outcome import Stop
 from beamgap.cli.requests import Flags
+from beamgap.model_flag import source_path
 
 _MOST_JOBS = 96  # What a server admits by default.
 
@@ -69,10 +70,10 @@ def check(arguments: argparse.Namespace) -> None:
         raise Stop('--template needs {} where the prompt goes, as in "summarize: {}".')
     if arguments.out:
         file = "/dev/stdin" if arguments.file == "-" else arguments.file
-        _check_out(arguments.out, [file, arguments.table, *(model.split("=", 1)[-1] for model in arguments.model)])
+        _check_out(arguments.out, [file, arguments.table, *map(source_path, arguments.model)])
 
 
-def _check_out(out: Path, read: list[str | None]) -> None:
+def _check_out(out: Path, read: list[str | Path | None]) -> None:
     if out.suffix.lower() != ".csv":
         raise Stop("--out writes CSV, so its name ends in .csv. For JSON, add --json and redirect standard output.")
     if out.exists() and any(name and Path(name).exists() and out.samefile(name) for name in read):

@@ -18,6 +18,7 @@ from beamgap.backends.tables.model import TableModel
 from beamgap.backends.tables.presets import PRESETS
 from beamgap.errors import BeamgapError, quote
 from beamgap.limits import Limits
+from beamgap.model_flag import source_path, split_name
 from beamgap.runtime.machine import usable_cpus
 from beamgap.settings import Settings
 from beamgap.wire.parsing import parse
@@ -69,10 +70,8 @@ def read_sources(settings: Settings) -> dict[str, Source]:
 
 
 def _read(argument: str, settings: Settings) -> tuple[str, Source]:
-    name, _, source = argument.partition("=")
-    if not source or Path(argument).exists():
-        name, source = "", argument
-    path = Path(source).expanduser()
+    name, source = split_name(argument)
+    path = source_path(argument)
     if path.suffix.lower() in (".json", *_CSV_SUFFIXES) and not path.is_dir():
         return name or path.stem, Source("table", "", partial(_load_table, path, settings))
     if _FACTORY.fullmatch(source):
