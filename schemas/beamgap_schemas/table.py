@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, WithJsonSchema
+from pydantic import Field, InstanceOf, WithJsonSchema
 
 from beamgap_schemas.base import Input
 
@@ -19,7 +19,8 @@ Value = Annotated[
 ]
 Strings = Annotated[list[str], Field(fail_fast=True)]
 KeyedRows = Annotated[dict[str, dict[str, Value]], Field(fail_fast=True)]
-ListedRows = Annotated[list[list[Value]], Field(fail_fast=True)]
+# A plain `list` would be copied, which doubles the time that parsing a table of many rows takes.
+ListedRows = Annotated[list[InstanceOf[list[Value]]], Field(fail_fast=True)]
 
 
 class Table(Input):

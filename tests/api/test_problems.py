@@ -39,6 +39,7 @@ def problem(response, status, code):
         (TRAP | {"length_penalty": 11}, "/length_penalty", "10"),
         (TRAP | {"include": ["all"]}, "/include/0", "frontiers"),
         (TRAP | {"stop": ["a", ""]}, "/stop/1", "1 character"),
+        ({"table": {"vocabulary": ["a"], "steps": [[1], 1]}}, "/table/steps/1", "a valid list"),
         (TRAP | {"stop": 3}, "/stop", "string, or a valid list"),
         (TRAP | {"min_tokens": 3, "max_tokens": 2}, "/min_tokens", "above `max_tokens`"),
         (TRAP | {"n_best": 3, "beam_width": 2}, "/n_best", "above `beam_width`"),

@@ -130,6 +130,8 @@ def _advice(request: dict[str, Any], path: tuple[str | int, ...], schema: type[B
 def _describe(detail: ErrorDetails, path: tuple[str | int, ...], schema: type[BaseModel]) -> str:
     if detail["type"] in ("model_type", "dict_type"):
         return "Input should be a JSON object"
+    if detail["type"] == "is_instance_of":  # A table's row.
+        return "Input should be a valid list"
     if detail["type"] != "extra_forbidden":
         return detail["msg"]
     fields = (schema if len(path) == 1 else Table if path[0] == "table" else Message).model_fields
