@@ -31,8 +31,8 @@ class Watcher(threading.Thread):
             while not self.is_done.wait(0.005):
                 began = time.perf_counter()
                 http.get("/health")
-                self.waits.append(time.perf_counter() - began)
                 self.reserved = max(self.reserved, int(self.server.metric(RESERVED)) >> 20)
+                self.waits.append(time.perf_counter() - began)  # Of both, since a stall can fall on either.
 
 
 def send(server, path, body):
