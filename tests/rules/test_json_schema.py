@@ -226,6 +226,13 @@ def test_many_definitions_that_refer_to_one_another():
     assert can_write('{"k1": {"k7": {}}, "k7": {}}', json_schema=schema)
 
 
+def test_properties_share_a_rule_only_if_they_mean_the_same():
+    schema = {"properties": {"a": {"const": 1, "title": "A"}, "b": {"const": True}, "c": {"const": 1, "title": "C"}}}
+    assert can_write('{"a": 1, "b": true, "c": 1}', json_schema=schema)
+    assert not can_write('{"a": 1, "b": 1}', json_schema=schema)
+    assert not can_write('{"b": true, "c": true}', json_schema=schema)
+
+
 def test_long_lists():
     assert can_write('"w4999"', json_schema={"enum": [f"w{n}" for n in range(5000)]})
     assert can_write('{"k999": 1}', json_schema={"properties": {f"k{n}": {"const": 1} for n in range(1000)}})

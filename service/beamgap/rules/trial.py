@@ -6,6 +6,7 @@ takes 17 s and 3 GB, and a list of words of the same length takes 20 ms.
 
 import atexit
 import faulthandler
+import gc
 import json
 import os
 import subprocess
@@ -85,7 +86,10 @@ class _Helper:
 def serve() -> None:
     """The helper's side. It ends when its input does."""
     spelling = Spelling([""] * 256, [bytes([byte]) for byte in range(256)], [])
+    # Neither the libraries' first use nor collecting their objects is to count against a caller's pattern.
     Regex("a", spelling)
+    JsonSchema({"const": 1}, spelling)
+    gc.freeze()
     nowhere = os.open(os.devnull, os.O_WRONLY)
     print("ready", flush=True)
     for line in sys.stdin:

@@ -226,6 +226,8 @@ class _Compiler:
         """Some of `members` in their order, and at least one. Halving the list keeps the grammar shallow."""
         least = max(least, 1, sum(member.least for member in members))
         most = min(most, sum(member.most for member in members))
+        if len(members) == least == most == 1:
+            return members[0].rule
 
         def build() -> Iterator[Production]:
             if len(members) == 1 or least > most:

@@ -86,6 +86,7 @@ class Document:
         self._targets: dict[int, Schema] = {}  # Of each `$ref`, by the `id` of the schema that holds it.
         self._extents: dict[int, tuple[int, int]] = {}
         self._shapes: dict[tuple[int, ...], list[Shape]] = {}
+        self._plain: dict[str, Schema] = {}
         self._kept: list[Schema] = []  # So that no other object gets an `id` in those keys.
         self._shape_count = 0
         self._read(root, FIELD, Registry().resolver_with_root(DRAFT202012.create_resource(root)))
@@ -95,12 +96,20 @@ class Document:
 
     def shapes(self, schemas: Sequence[Schema]) -> list[Shape]:
         """The ways to satisfy all of `schemas` at once."""
-        schemas = [schema for schema in schemas if schema not in (True, {})]
+        schemas = [self._shared(schema) for schema in schemas if schema not in (True, {})]
         key = tuple(dict.fromkeys(map(id, schemas)))
         if key not in self._shapes:
-            self._shapes[key] = [Shape(parts, self._draft) for parts in self._charge(schemas)]
+            combinations = list(self._charge(schemas))  # Too many are refused before any shape is made.
+            self._shapes[key] = [Shape(parts, self._draft) for parts in combinations]
             self._kept += schemas
         return self._shapes[key]
+
+    def _shared(self, schema: Schema) -> Schema:
+        """A wide object repeats a few plain schemas, such as that of a string. They get one rule between them."""
+        if isinstance(schema, bool) or "$ref" in schema or any(isinstance(v, dict | list) for v in schema.values()):
+            return schema
+        meaning = [item for item in schema.items() if item[0] not in ("title", "description")]
+        return self._plain.setdefault(repr(meaning), schema)  # Unlike `==`, `repr` tells 1 from true.
 
     def _charge(self, schemas: Sequence[Schema]) -> Iterator[list[dict[str, Any]]]:
         """Choose a branch of each union, in every way. A list among what is still to do stands for a union."""
