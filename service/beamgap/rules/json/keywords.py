@@ -10,13 +10,13 @@ SCALAR = {
 }
 _CONTAINER = {"maxItems", "maxProperties", "minItems", "minProperties", "required", "uniqueItems"}
 _CORE = {"$anchor", "$id", "$ref", "$schema"}
-_ANNOTATIONS = {
+ANNOTATIONS = {
     *("$comment", "default", "deprecated", "description", "examples", "readOnly", "title", "writeOnly"),
     *("contentEncoding", "contentMediaType", "contentSchema"),
     *("discriminator", "example", "externalDocs", "xml"),  # OpenAPI's.
     *("enumDescriptions", "enumNames", "markdownDescription", "propertyOrdering"),  # Editors' and form builders'.
 }
-_KNOWN = ONE_SCHEMA | LISTED_SCHEMAS | NAMED_SCHEMAS | SCALAR | _CONTAINER | _CORE | _ANNOTATIONS
+_KNOWN = ONE_SCHEMA | LISTED_SCHEMAS | NAMED_SCHEMAS | SCALAR | _CONTAINER | _CORE | ANNOTATIONS
 
 
 def is_known(keyword: str) -> bool:

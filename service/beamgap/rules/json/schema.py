@@ -108,7 +108,7 @@ class Document:
         """A wide object repeats a few plain schemas, such as that of a string. They get one rule between them."""
         if isinstance(schema, bool) or "$ref" in schema or any(isinstance(v, dict | list) for v in schema.values()):
             return schema
-        meaning = [item for item in schema.items() if item[0] not in ("title", "description")]
+        meaning = [item for item in schema.items() if item[0] not in keywords.ANNOTATIONS]
         return self._plain.setdefault(repr(meaning), schema)  # Unlike `==`, `repr` tells 1 from true.
 
     def _charge(self, schemas: Sequence[Schema]) -> Iterator[list[dict[str, Any]]]:
