@@ -10,7 +10,7 @@ import pytest
 from beamgap.client import Client
 from beamgap.notices import Code
 from beamgap.settings import Settings
-from beamgap_schemas import DecodeRequest
+from beamgap_schemas import DecodeReply, DecodeRequest, Sequence
 from tests.support.local import decode
 from tests.support.server import ROOT, serving
 from tests.support.speech import as_file, spoken
@@ -102,6 +102,13 @@ def test_each_field_of_another_decoder_gets_a_problem_that_names_what_the_page_d
         else:
             advice = server.post(model="cat-sat", **{name: 1}).json()["detail"].partition(". ")[2]
             assert field in advice and "The fields are" not in advice, name
+
+
+def test_the_list_of_fields_is_whole():
+    tables = PAGES["search.md"].partition("## The fields")[2].split("\n| In a ")[1:]
+    for table, schema in zip(tables, (DecodeRequest, DecodeReply, Sequence), strict=True):
+        names = "".join(re.findall(r"^\| (`.*?) \|", table, re.MULTILINE))
+        assert sorted(re.findall(r"`(\w+)`", names)) == sorted(schema.model_fields)
 
 
 def test_the_tour_names_files_that_exist():
