@@ -171,3 +171,11 @@ def test_a_large_tree_draws_only_what_is_near_the_window(playground, server):
     playground.page.locator("#tree").evaluate("tree => tree.scrollTo(tree.scrollWidth / 2, 0)")
     playground.page.locator("#tree [data-step='33'] .heading").click()
     assert playground.text("#ranking caption b") == "Frontier at step 33"
+
+
+def test_a_result_opens_at_the_step_where_its_winner_finished(playground, server):
+    rows = {"": {"end": 0.45, "a": 0.55}, "a": {"a": 0.9, "end": 0.1}}
+    playground.open(server, table=json.dumps({"transitions": rows, "eos": "end"}), beam_width=2, max_tokens=8)
+    assert playground.text("#narration b") == "Result. "
+    assert len(playground.texts("#tree .heading")) > 1
+    assert playground.text("#ranking caption b") == "Frontier at step 1"

@@ -59,8 +59,9 @@ function arrange() {
 function currentMoment() {
   const phase = position() === end() ? "result" : position() % 2 ? "expand" : "prune";
   const step = Math.min(Math.ceil(position() / 2), outcome.frontiers.length);
-  // At the result, the frontier that matters most is the one that lost the optimum.
-  const listed = chosen.listed || (phase === "result" && outcome.optimum?.lost_at?.step) || step;
+  // At the result, the frontier that matters most is the one that lost the optimum, or else the winner's last.
+  const decisive = outcome.optimum?.lost_at?.step ?? outcome.best?.tokens.length;
+  const listed = chosen.listed || (phase === "result" && decisive) || step;
   return { step, phase, listed };
 }
 

@@ -37,13 +37,14 @@ function zoomFor({ width, height }) {
 function scrollToListed() {
   const { tree, moment, zoom } = shown;
   const { x, width, nodes } = tree.columns[moment.listed - 1];
+  const isResult = moment.phase === "result";
   const [left, right] = [(x - GAP) * zoom, (x + width + GAP) * zoom];
   if (left < frame.scrollLeft || right > frame.scrollLeft + frame.clientWidth) {
     // A step comes in at the right, after its parents. In a result, what followed it is worth some room too.
-    const room = moment.phase === "result" ? (frame.clientWidth - (right - left)) / 2 : 0;
+    const room = isResult ? (frame.clientWidth - (right - left)) / 2 : 0;
     frame.scrollLeft = right + room - frame.clientWidth;
   }
-  const { y } = nodes.find((node) => node.isCut) ?? nodes[0];
+  const { y } = nodes.find((node) => node.isCut) ?? nodes.find((node) => isResult && node.isWinner) ?? nodes[0];
   const [top, bottom] = [(y - NODE_HEIGHT) * zoom, (y + 1.5 * NODE_HEIGHT) * zoom];
   if (top < frame.scrollTop || bottom > frame.scrollTop + frame.clientHeight) {
     frame.scrollTop = y * zoom - frame.clientHeight / 2;
