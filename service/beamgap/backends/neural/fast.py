@@ -159,13 +159,9 @@ class FastModel(HubModel):
             self.cache.free(slots)
             raise
 
-    def sample_inputs(self, tokens: list[int]) -> Inputs:
-        """Any inputs that the model can read, to try it out."""
-        return Inputs(tokens, [self.decoder_start]) if self.traits.has_encoder else Inputs((), tokens)
-
     def _sample_states(self) -> Tensor:
         """Hidden states over arbitrary tokens, which show the output layer what it will be given."""
-        size = min(len(self.tokenizer.spelling.names), len(self.tokenizer.prompt_spelling.names))
+        size = self.tokenizer.shared_size
         tokens, nodes = [(262 + 37 * n) % size for n in range(min(_SAMPLE_TOKENS, self.context - 8))], [Node.root()]
         for token in tokens:
             nodes.append(Node(nodes[-1], Entry(token, 0.0, 0.0)))

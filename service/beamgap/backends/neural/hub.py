@@ -56,6 +56,10 @@ class HubModel(TextModel):
             return super().arrange(prompt, tokens)
         return self._languages.add_to(Inputs(tokens, [self.decoder_start], self._first_token), prompt)
 
+    def sample_inputs(self, tokens: list[int]) -> Inputs:
+        """Any inputs that the model can read, to try it out."""
+        return Inputs(tokens, [self.decoder_start]) if self.traits.has_encoder else Inputs((), tokens)
+
     def _known(self, setting: str, token: int) -> int:
         if token not in range(size := len(self.tokenizer.spelling.names)):
             raise ValueError(f"its {setting} is {token}, and its tokens are 0 to {size - 1}")

@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from beamgap import heap
+
 Product = Callable[[Tensor], Tensor]
 """Its inputs lie between −127 and 127. It rounds them, and may overwrite them."""
 
@@ -22,11 +24,9 @@ def layer(parts: Iterable[Tensor], bias: Tensor | None = None, aligns: bool = Fa
     outputs, whose weights point the row's way, are not all too high or all too low together.
     """
     largest, product = (127, _by_onednn) if _has_vnni() else (63, _by_fbgemm)
-    weights, steps = [], []
-    for part in parts:
-        steps.append(part.abs().amax(1).clamp_(min=1e-30) / largest)
-        weights.append((part / steps[-1][:, None]).round_().to(torch.int8))
-    multiply = product(torch.cat(weights), torch.cat(steps))
+    weights, steps = map(torch.cat, zip(*(_quantised(part, largest) for part in parts), strict=True))
+    heap.trim()  # Packing makes more copies, which would set the process's peak memory.
+    multiply = product(weights, steps)
 
     def run(x: Tensor) -> Tensor:
         scales = x.abs().amax(-1, keepdim=True).div_(127).clamp_(min=1e-30)
@@ -38,6 +38,12 @@ def layer(parts: Iterable[Tensor], bias: Tensor | None = None, aligns: bool = Fa
         return y.mul_(scales) if bias is None else torch.addcmul(bias, y, scales, out=y)
 
     return run
+
+
+def _quantised(weight: Tensor, largest: int) -> tuple[Tensor, Tensor]:
+    """Integers up to `largest`, and for each output what one of them stands for."""
+    steps = weight.abs().amax(1).clamp_(min=1e-30) / largest
+    return (weight / steps[:, None]).round_().to(torch.int8), steps
 
 
 def _by_onednn(weight: Tensor, scales: Tensor) -> Product:

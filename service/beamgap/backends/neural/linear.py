@@ -5,8 +5,10 @@ The packed operators are private to torch and exist on x86 alone, so they stay i
 
 import logging
 import platform
+import threading
 import warnings
 from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -63,7 +65,7 @@ class Packer:
 
     def fits_16_bits(self, weight: Tensor) -> bool:
         bound = _HALF_STEP if self.precision == "float32" else 32.0  # Even a rounded weight must not overflow.
-        return all(bool((part.half() - part).abs().max() <= bound) for part in weight.split(1024))
+        return all(bool(part.half().float().sub_(part).abs_().max() <= bound) for part in weight.split(256))
 
     def layer(self, weight: Tensor, bias: Tensor | None) -> Layer:
         """In the form that is fastest at this precision. `weight` is (outputs, inputs)."""
@@ -82,10 +84,13 @@ class Packer:
         """Only the weights have 16 bits. The arithmetic is float32."""
         if weight.numel() > 2 * _CACHED_WEIGHTS:
             return self.float16_in_parts(weight.split(_CACHED_WEIGHTS // weight.shape[1] // 64 * 64), bias)
-        with warnings.catch_warnings(action="ignore"):  # Deprecated, with no successor for float16.
-            packed = torch.ops.quantized.linear_prepack_fp16(weight.contiguous(), bias)
+        packing = self._half_packer.submit(weight.contiguous(), bias)
         run = torch.ops.quantized.linear_dynamic_fp16.default._op  # Its wrapper searches the arguments, for 10 µs.
-        return lambda x: run(x, packed)
+        return lambda x: run(x, packing.result())
+
+    @cached_property
+    def _half_packer(self) -> _HalfPacker:
+        return _HalfPacker(torch.get_num_threads())
 
     def float16_in_parts(self, parts: Iterable[Tensor], bias: Tensor | None) -> Layer:
         """The kernel reads all its weights again for every few rows, which is quick only from the processor's cache."""
@@ -150,6 +155,22 @@ class Packer:
             self.tables[weight] = weight.detach().to(self.device, kind)
         table = self.tables[weight]
         return lambda ids: table[ids].float()
+
+
+class _HalfPacker:
+    """Packing into 16 bits is most of a large model's loading, and torch gives it one core. So layers overlap."""
+
+    def __init__(self, threads: int) -> None:
+        self._pool = ThreadPoolExecutor(threads)
+        self._room = threading.Semaphore(threads)  # Each layer that waited would hold a copy of its weights.
+        with warnings.catch_warnings(action="ignore"):  # It warns once that it is deprecated. It has no successor.
+            torch.ops.quantized.linear_prepack_fp16(torch.eye(1), None)
+
+    def submit(self, weight: Tensor, bias: Tensor | None) -> Future[Any]:
+        self._room.acquire()
+        packing = self._pool.submit(torch.ops.quantized.linear_prepack_fp16, weight, bias)
+        packing.add_done_callback(lambda _: self._room.release())
+        return packing
 
 
 def _in_half(weight: Tensor, bias: Tensor | None) -> Layer:

@@ -13,7 +13,6 @@ import torch
 from beamgap import heap
 from beamgap.backends.base import Share
 from beamgap.backends.dense import Floats
-from beamgap.backends.neural import whisper
 from beamgap.backends.neural.checkpoint import Checkpoint
 from beamgap.backends.neural.fast import FastModel, FastRows
 from beamgap.backends.neural.hub import HubModel
@@ -25,6 +24,7 @@ from beamgap.backends.text import Inputs
 from beamgap.search.node import Entry, Node
 from beamgap.search.rows import NO_TOKENS, Query
 from beamgap.settings import Precision
+lazy from beamgap.backends.neural import whisper  # It brings FFmpeg, which other models can do without.
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ def _load_text(checkpoint: Checkpoint, packer: Packer, name: str) -> HubModel:
     tokenizer = HubTokenizer(model, theirs)
     slow = SlowModel(model, tokenizer)
     text = _ordinary_text(tokenizer)
-    inputs = Inputs(text[:_PROMPT], [slow.decoder_start]) if slow.traits.has_encoder else Inputs((), text[:_PROMPT])
+    inputs = slow.sample_inputs(text[:_PROMPT])
     expected = _plain_rows(partial(slow.logprobs, inputs=[inputs] * sum(map(len, _PASSES))), inputs, text)
     if not slow.traits.has_encoder:
         _check_causal(model, text)
@@ -99,8 +99,8 @@ def _collect() -> None:
 
 
 def _ordinary_text(tokenizer: HubTokenizer) -> list[int]:
-    size = min(len(tokenizer.spelling.names), len(tokenizer.prompt_spelling.names))
-    return [token % size for token in tokenizer.for_prompts(_TEXT, add_special_tokens=False)["input_ids"] * 9][:9]
+    tokens = tokenizer.for_prompts(_TEXT, add_special_tokens=False)["input_ids"]
+    return [token % tokenizer.shared_size for token in tokens * 9][:9]
 
 
 def _plain_rows(logprobs: Callable[[list[list[int]]], Floats], inputs: Inputs, text: list[int]) -> Floats:

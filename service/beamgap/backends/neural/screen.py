@@ -40,13 +40,14 @@ class Rounded:
         """`samples` are some hidden states."""
         self._mean_state, self._mean_weight = samples.mean(0), weight.mean(0)
         basis = _even_basis(weight, samples)
-        self._turn = Packer(weight.device).float32(torch.linalg.inv(basis.double()).float())
+        pack = Packer(weight.device).float32
+        self._turn, turn_weights = pack(torch.linalg.inv(basis.double()).float()), pack(basis.T)
         lengths = []
 
         def parts() -> Iterable[Tensor]:
             for part in weight.split(_PART):
+                turned = turn_weights(part - self._mean_weight)
                 heap.trim()
-                turned = (part - self._mean_weight) @ basis
                 lengths.append(turned.norm(dim=1))
                 yield turned
 
@@ -79,10 +80,12 @@ class Screen:
     def __init__(self, weight: Tensor, bias: Tensor | None, samples: Tensor, rounding: Rounding) -> None:
         self.weight, self.bias = weight, torch.zeros(len(weight)) if bias is None else bias
         self.rounded = rounded = Rounded(weight, bias, samples, rounding)
-        exact = torch.addmm(self.bias, samples, weight.T) - rounded.left_out(samples)[:, None]
-        errors = (rounded(samples) - exact).nan_to_num_(0) / rounded.inputs(samples).norm(dim=1, keepdim=True)
+        heap.trim()
+        errors = rounded(samples).add_(rounded.left_out(samples)[:, None])
+        errors.sub_(Packer(weight.device).unpacked(weight, self.bias)(samples)).nan_to_num_(0)
+        errors /= rounded.inputs(samples).norm(dim=1, keepdim=True)
         # Both are for an input of length 1.
-        self.typical_error = float(errors.square().mean().sqrt())
+        self.typical_error = float(errors.square_().mean().sqrt())
         roughest = float(rounded.lengths.max() / rounded.lengths.square().mean().sqrt())
         self.largest_error = _DEVIATIONS * self.typical_error * roughest
 

@@ -32,6 +32,8 @@ class HubTokenizer:
         self.spelling = self.prompt_spelling = read_spelling(self._for_outputs, size, ends, seq2seq)
         if getattr(tokenizer, "separate_vocabs", False):
             self.prompt_spelling = read_spelling(self.for_prompts, model.config.vocab_size, [], seq2seq)
+        self.shared_size = min(size, len(self.prompt_spelling.names))
+        """The ids under this are valid in a prompt and in an output alike."""
         self.context: int = tokenizer.model_max_length if tokenizer.model_max_length < 10**9 else 2048
         self._adds_space = adds_space(self._for_outputs, self.spelling)
         chats = self._sample_chats() if tokenizer.chat_template else []
