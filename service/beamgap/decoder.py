@@ -44,7 +44,7 @@ class Decoder(BlockingApi):
         def connect() -> Api:
             service = Service(chosen)
             transport = _InProcess(service)
-            weakref.finalize(transport, _shut_down, service)  # Or the engine's thread would keep the models for good.
+            weakref.finalize(transport, service.end_engine, waits=True)  # Or its thread would keep the models for good.
             named = [name for name in service.catalog.served if name not in PRESETS] if others else []
             wait(transport.load(named))
             return Api(transport, None if not names else names[0] if names[0] in PRESETS else named[0])
@@ -103,9 +103,3 @@ class _InProcess:
             yield
         except Exception as error:
             raise ProblemError.of(as_problem(error)) from None
-
-
-def _shut_down(service: Service) -> None:
-    if "engine" in vars(service):  # Asking for it would start one.
-        service.engine.close()
-        service.engine.wait_for_pass()

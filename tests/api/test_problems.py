@@ -123,6 +123,7 @@ def test_a_body_as_people_save_it_gives_the_same_bytes(server, saved):
         (b'{"prompt": "\\ud800"}', "line 1"),
         (b"[" * 1_000_000, "recursion limit"),
         (b"", "EOF"),
+        (b'{"a": [1, 2]', "ends too soon"),
         (b'{"sun": 0,45, "rain": 0,55}', "decimal comma"),
         (b'{"start": [0,05]}', "decimal comma"),
         ('{\n  "été": 4/5}'.encode(), 'fraction in quotes, as in "4/5"'),

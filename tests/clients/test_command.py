@@ -5,11 +5,12 @@ import os
 import re
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
 from beamgap_schemas import DecodeRequest
-from tests.clients.helpers import COMMAND, ENV, answers, decode, output, scripted
+from tests.clients.helpers import COMMAND, ENV, answers, beamgap, decode, output, scripted
 
 TABLE = {"eos": "</s>", "prefixes": {"": {"é": 0.6, "b": 0.4}, "é": {"x": 0.5, "</s>": 0.5}, "b": {"</s>": 1}}}
 HOSTILE = "\x1b]0;title\x07\x9b2J\u202e[bold]:smile:\r\n\x7f"
@@ -215,3 +216,7 @@ def test_each_way_imports_only_what_it_needs(server):
     assert not {"pydantic", "rich"} & imported("--help")
     assert not {"torch", "fastapi", "httpx"} & imported("decode", "-m", "cat-sat")
     assert not {"numpy", "fastapi"} & imported("decode", "-m", "cat-sat", "--url", server.url)
+
+
+def test_the_version():
+    assert beamgap("--version").stdout == f"beamgap {version('beamgap')}\n"

@@ -3,6 +3,7 @@
 import argparse
 import sys
 from importlib import import_module
+lazy from importlib.metadata import version
 
 _COMMANDS = {
     "serve": "run the server",
@@ -12,6 +13,14 @@ _COMMANDS = {
 }
 
 
+class _Version(argparse.Action):
+    """argparse's own action would have every command look the version up."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
+        print(f"beamgap {version('beamgap')}")
+        parser.exit()
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(
         prog="beamgap",
@@ -19,6 +28,7 @@ def main() -> int:
         epilog="To start, try: beamgap decode --model greedy-trap --beam-width 1",
         suggest_on_error=True,
     )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in _COMMANDS.items():
         command = commands.add_parser(name, help=summary)

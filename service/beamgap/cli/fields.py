@@ -66,7 +66,7 @@ _OWN_OPTIONS: dict[str, Json] = {  # Where a flag is not written as the field is
     },
     "max_tokens": {"help": "The most tokens to generate, counting an end token. The default depends on the model."},
     "early_stopping": {
-        "help": "End the beam as soon as it has finished as many sequences as it is wide. With heuristic, also wait "
+        "help": "End the beam once --beam-width sequences have finished. With heuristic, also wait "
         "until no unfinished prefix scores above the worst of them. The default depends on the model."
     },
     "stop": {"help": "End the output as soon as it holds one of these texts, and leave that text out."},

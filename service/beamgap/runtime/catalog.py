@@ -20,6 +20,7 @@ from beamgap.settings import Settings
 
 log = logging.getLogger(__name__)
 
+_HOW_TO_ADD = "To add another, give it to `beamgap serve --model`, or to `Decoder(…)`."
 RETRY_SECONDS = 5
 _LONGEST_RETRY = 300
 _LOADING_PATIENCE = 5  # Seconds. Loads take turns, as a factory may use torch too. But one that hangs stops no other.
@@ -63,7 +64,7 @@ class Catalog:
 
     def find(self, name: str) -> Served:
         if name not in self.served:
-            fix = "Others are added with `beamgap serve --model`." if has_torch() else INSTALL_TORCH
+            fix = _HOW_TO_ADD if has_torch() else INSTALL_TORCH
             meant = next((each for each in self.served if each.lower().split("/")[-1] == name.lower()), None)
             hint = f" Did you mean {quote(meant)}?" if meant else ""
             detail = f"{quote(name)} is not served.{hint} The ids are {', '.join(self.served)}. {fix}"

@@ -75,8 +75,14 @@ class Service:
     def close(self) -> None:
         for call in self.calls:
             call.abandon(Overloaded("The server is shutting down. Try again, and another replica will answer."))
-        if "engine" in vars(self):
+        self.end_engine()
+
+    def end_engine(self, waits: bool = False) -> None:
+        """Any thread may call this."""
+        if "engine" in vars(self):  # Asking for it would start one.
             self.engine.close()
+            if waits:
+                self.engine.wait_for_pass()
 
     def _describe(self, name: str) -> Json:
         served = self.catalog.find(name)

@@ -52,8 +52,8 @@ class Ledger:
 
     __slots__ = ("bytes", "containers")
 
-    def __init__(self, size: int = 0) -> None:
-        self.bytes = size
+    def __init__(self) -> None:
+        self.bytes = 0
         self.containers: list[Any] = []
         """Lists, sets and dicts that can grow large. Freeing millions of nodes at once would hold up every other
         thread, so these are emptied item by item afterwards."""

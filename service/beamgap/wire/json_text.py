@@ -57,6 +57,8 @@ def _explain(data: bytes, cause: str) -> InvalidJson:
     near = (data[max(at - _NEAR, 0) : at] + b"\0" + data[at : at + _NEAR]).decode(errors="ignore")
     advice = next((f" {advice}" for pattern, advice in _SLIPS if pattern.search(near)), "")
     cause = cause[: position.start()].strip()[:160]
+    if cause.startswith("EOF") and data.strip():
+        advice = advice or " The text ends too soon. Close each quote, bracket and brace that it opens."
     syntax = {"line": line, "column": column, "detail": f"This is not valid JSON: {cause}.{advice}"}
     return InvalidJson(f"This is not valid JSON: {cause} at line {line} column {column}.{advice}", syntax=syntax)
 
