@@ -3,6 +3,8 @@
 The usual kernels want one rectangle for each request. For a few rows over a few dozen slots, such a call costs several
 times its arithmetic. So on a CPU, the lists of all requests become one sparse matrix instead. A GPU copies
 faster than it is called, so there each token gets a copy of its slots, and one call serves them all.
+
+A request whose slots lie in one run is such a rectangle already, and is read in place if it is alone or large.
 """
 
 from collections.abc import Iterable, Sequence
@@ -21,6 +23,7 @@ from beamgap.backends.neural.sparse import sampled_product, sparse_matrix, weigh
 # From so many rows over so many shared slots, a dense product wins even though it must copy the slots first.
 _DENSE_ROWS, _DENSE_SLOTS = 32, 128
 _PRODUCTS_PER_CALL = 16_000  # Products of a query and a key that take as long as a call's overhead.
+_DENSE_SPEEDUP = 7  # Of each product, once a slot has been read. Reading it takes about one sparse product's time.
 _BYTES_PER_CALL = 2**26  # An estimate of what a GPU copies in that time.
 _MOST_GATHERED_BYTES = 2**28
 _ALIGNMENT = 8  # A GPU's kernel would copy a bias with any other row length, in every layer.
@@ -37,6 +40,13 @@ class Lists(NamedTuple):
     shared: Slots
     own: Sequence[Slots]
     """For each token, the slots that follow the shared ones."""
+    run: range | None
+    """Slots that are all this request's. They start with the shared ones, and hold all the others."""
+
+    @property
+    def length(self) -> int:
+        """Of all its tokens' lists together."""
+        return (len(self.rows) * len(self.shared) + sum(map(len, self.own))) // SLOT
 
 
 class Attention:
@@ -47,9 +57,11 @@ class Attention:
         tokens: list[_Token] = []
         kind = _Sparse if cache.is_cpu else _Gathered
         for request in requests:
-            rows, shared, own = request
-            if kind.is_slower_than_dense(request, cache.shape):
+            rows, shared, own, _ = request
+            if cache.is_cpu and _is_faster_in_place(request, cache.shape, is_alone=len(requests) == 1):
                 self._parts.append(_Dense(request, cache))
+            elif kind.is_slower_than_dense(request, cache.shape):
+                self._parts.append(_Dense(request._replace(run=None), cache))
             else:
                 tokens += zip([shared + slots for slots in own], rows, strict=True)
         self._parts += [kind(group, cache) for group in kind.groups(tokens, cache.shape)]
@@ -67,6 +79,14 @@ class Attention:
             attended = part(queries.index_select(1, part.rows), stored, scale, by_distance)
             output.index_copy_(0, part.rows, attended.transpose(0, 1))
         return output.view(count, -1)
+
+
+def _is_faster_in_place(request: Lists, shape: Shape, is_alone: bool) -> bool:
+    """Than as a sparse matrix. Alone, it saves that matrix's calls. In company, it adds one of its own."""
+    if request.run is None:
+        return False
+    saving = shape.heads * (request.length - len(request.run) * (1 + len(request.rows) / _DENSE_SPEEDUP))
+    return saving > (-_PRODUCTS_PER_CALL / 2 if is_alone else _PRODUCTS_PER_CALL)
 
 
 def _by_length(tokens: list[_Token], slots_per_call: int) -> list[list[_Token]]:
@@ -135,8 +155,7 @@ class _Gathered:
 
     @staticmethod
     def is_slower_than_dense(request: Lists, shape: Shape) -> bool:
-        slots = (len(request.rows) * len(request.shared) + sum(map(len, request.own))) // SLOT
-        return slots * shape.layer_bytes > _BYTES_PER_CALL
+        return request.length * shape.layer_bytes > _BYTES_PER_CALL
 
     @staticmethod
     def groups(tokens: list[_Token], shape: Shape) -> Iterable[Sequence[_Token]]:
@@ -168,26 +187,33 @@ class _Gathered:
 
 
 class _Dense:
-    """One request's tokens over every slot that any of them attends to, with a mask."""
+    """One request's tokens, with a mask: over its run of slots, or else over a copy of those that they attend to."""
 
     def __init__(self, request: Lists, cache: KVCache) -> None:
-        shared, lengths = len(request.shared) // SLOT, [len(slots) // SLOT for slots in request.own]
-        others, column = np.unique(as_array(b"".join(request.own)), return_inverse=True)
-        row, positions = np.repeat(np.arange(len(lengths)), lengths), np.arange(shared + len(others))
-        positions[shared + column] = shared + np.concatenate([np.arange(length) for length in lengths])
-        mask = np.zeros((len(lengths), len(positions)), np.float32)
-        mask[:, shared:] = -np.inf
-        mask[row, shared + column] = 0
-
         self.rows = torch.arange(request.rows.start, request.rows.stop, device=cache.device)
-        self._slots = torch.from_numpy(np.concatenate([as_array(request.shared), others])).to(cache.device)
-        self._distances = shared - 1 + np.array(lengths)[:, None] - positions
+        shared, own = len(request.shared) // SLOT, as_array(b"".join(request.own))
+        self._slots: slice | Tensor
+        column: NDArray[np.integer]
+        if run := request.run:
+            self._slots, width, column = slice(run.start, run.stop), len(run), own - run.start
+        else:
+            others, places = np.unique(own, return_inverse=True)
+            self._slots = torch.from_numpy(np.concatenate([as_array(request.shared), others])).to(cache.device)
+            width, column = shared + len(others), shared + places
+        lengths, positions = np.array([len(slots) // SLOT for slots in request.own]), np.arange(width)
+        row = np.repeat(np.arange(len(lengths)), lengths)
+        positions[column] = shared + np.arange(len(own)) - (lengths.cumsum() - lengths)[row]
+        mask = np.zeros((len(lengths), width), np.float32)
+        mask[:, shared:] = -np.inf
+        mask[row, column] = 0
+        self._distances = shared - 1 + lengths[:, None] - positions
         self._biases: dict[Tensor | None, Tensor] = {None: torch.from_numpy(mask).to(cache.device)}
 
     def __call__(self, queries: Tensor, stored: Tensor, scale: float, by_distance: Tensor | None) -> Tensor:
         if by_distance is not None and by_distance not in self._biases:
             distances = torch.from_numpy(self._distances.clip(0, by_distance.shape[1] - 1)).to(by_distance.device)
             self._biases[by_distance] = (by_distance[:, distances] + self._biases[None])[None]
-        keys, values = stored.index_select(1, self._slots)[None].chunk(2, 1)
+        read = stored[:, self._slots] if isinstance(self._slots, slice) else stored.index_select(1, self._slots)
+        keys, values = read[None].chunk(2, 1)
         bias = self._biases[by_distance]
         return scaled_dot_product_attention(queries[None], keys, values, bias, scale=scale, enable_gqa=True)[0]

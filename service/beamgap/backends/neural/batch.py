@@ -1,7 +1,7 @@
 """One forward pass: tokens from many requests go through the weights together, and attend apart."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -10,10 +10,16 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 from beamgap.backends.neural.attention import Attention, Lists
-from beamgap.backends.neural.cache import SLOT, Chunk, KVCache, Slots, as_array
+from beamgap.backends.neural.cache import SLOT, Chunk, KVCache, Slots, as_array, as_run
 from beamgap.backends.neural.linear import Packer
 
 _LONG_SOURCE = 500
+
+
+@cache
+def _is_intel() -> bool:
+    """torch's own attention runs on Intel's matrix library. There it is twice as fast as ours, and on AMD slower."""
+    return "Intel" in torch.cpu.get_capabilities().get("cpu_name", "")
 
 
 def as_index(slots: Slots, device: torch.device) -> Tensor:
@@ -30,7 +36,7 @@ class DecoderBatch:
         self._cache = cache
         edges = pairwise(accumulate((len(chunk.tokens) for chunk in chunks), initial=0))
         self._chunks = [(range(*edge), chunk) for edge, chunk in zip(edges, chunks, strict=True)]
-        self._own = Attention([Lists(rows, chunk.shared, chunk.own) for rows, chunk in self._chunks], cache)
+        self._own = Attention([Lists(rows, chunk.shared, chunk.own, chunk.run) for rows, chunk in self._chunks], cache)
 
     def attend(self, layer: int, queries: Tensor, keys_values: Tensor, scale: float, bias: Tensor | None) -> Tensor:
         """Store the keys and values, and attend to each token's ancestors. `bias` is by distance.
@@ -45,7 +51,8 @@ class DecoderBatch:
 
     @cached_property
     def _cross(self) -> Attention:
-        return Attention([Lists(rows, chunk.source, [b""] * len(rows)) for rows, chunk in self._chunks], self._cache)
+        lists = [Lists(rows, chunk.source, [b""] * len(rows), as_run(chunk.source)) for rows, chunk in self._chunks]
+        return Attention(lists, self._cache)
 
 
 class EncoderBatch:
@@ -66,7 +73,7 @@ class EncoderBatch:
         parts = (tensor.split_with_sizes(self._sizes, 1) for tensor in (output.transpose(0, 1), queries, keys_values))
         for size, into, query, both in zip(self._sizes, *parts, strict=True):
             key, value = both.chunk(2)
-            if size >= _LONG_SOURCE and bias is None and self._packer.packs:
+            if size >= _LONG_SOURCE and bias is None and self._packer.packs and not _is_intel():
                 self._attend_by_head(query * scale, key, value, into)
             else:
                 mask = None if self._bias is None else self._bias[:, :, :size, :size]

@@ -1,6 +1,7 @@
 """The key/value cache. Each token of each request has a slot, which is written once and never reordered."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from sys import byteorder
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,12 @@ _SMALLEST_BYTES = 2**26
 
 def as_array(slots: Slots) -> NDArray[np.int32]:
     return np.frombuffer(slots, np.int32)
+
+
+def as_run(slots: Slots) -> range | None:
+    """Slots that ascend, as a range, if they have no gap."""
+    run = range(int.from_bytes(slots[:SLOT], byteorder), int.from_bytes(slots[-SLOT:], byteorder) + 1)
+    return run if len(run) * SLOT == len(slots) else None
 
 
 class Shape(NamedTuple):
@@ -100,6 +107,8 @@ class Chunk(NamedTuple):
     """What they all attend to in the decoder: the prompt so far."""
     own: list[Slots]
     """What each attends to after that, in order, up to and with itself."""
+    run: range | None
+    """All of the request's slots in the decoder, if they lie in one run, as they do while it runs alone."""
 
 
 class RequestCache:
@@ -111,6 +120,7 @@ class RequestCache:
         self._cache = cache
         self._read: Slots = b""  # The prompt's, so far.
         self._paths: dict[Node, Slots] = {}  # From the root to each node.
+        self._run: range | None = range(0)
 
     @property
     def unread(self) -> int:
@@ -122,8 +132,9 @@ class RequestCache:
     def slot(self, node: Node) -> Slots:
         return self._paths[node][-SLOT:]
 
-    def plan(self, prefill: int, nodes: Sequence[Node], new_slots: Iterator[Slots]) -> Chunk:
+    def plan(self, prefill: int, nodes: Sequence[Node], slots: Slots) -> Chunk:
         """For `prefill` more tokens of the prompt, and then `nodes`, parents first. Nothing changes until `add`."""
+        new_slots = (slots[at : at + SLOT] for at in range(0, len(slots), SLOT))
         start, own, read = len(self._read) // SLOT, [], b""
         for _ in range(prefill):
             read += next(new_slots)
@@ -133,11 +144,17 @@ class RequestCache:
             above = (planned.get(node.parent) or self._paths[node.parent]) if node.depth else read
             planned[node] = above + next(new_slots)
         tokens = [*self.prompt[start : start + prefill], *[n.token if n.depth else self.prompt[-1] for n in nodes]]
-        return Chunk(tokens, nodes, self.source, self._read, [*own, *planned.values()])
+        return Chunk(tokens, nodes, self.source, self._read, [*own, *planned.values()], self._run_with(slots))
+
+    def _run_with(self, slots: Slots) -> range | None:
+        old, new = self._run, as_run(slots)
+        if old is None or new is None or (old and old.stop != new.start):
+            return None
+        return range(new.start - len(old), new.stop)
 
     def add(self, chunk: Chunk) -> None:
         """Call this once the chunk's pass has succeeded."""
-        prefill = len(chunk.tokens) - len(chunk.nodes)
+        prefill, self._run = len(chunk.tokens) - len(chunk.nodes), chunk.run
         self._read += chunk.own[prefill - 1] if prefill else b""
         for node, path in zip(chunk.nodes, chunk.own[prefill:], strict=True):
             self._paths[node] = path[prefill * SLOT :]
@@ -145,7 +162,7 @@ class RequestCache:
     def keep_only(self, path: Sequence[Node]) -> None:
         kept = {node: self._paths.pop(node) for node in path}
         self._cache.free(b"".join(map(self.slot, self._paths)))
-        self._paths = kept
+        self._paths, self._run = kept, None
 
     def close(self) -> None:
         if held := self.source + self._read + b"".join(map(self.slot, self._paths)):

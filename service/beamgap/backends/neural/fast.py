@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from itertools import accumulate, pairwise
 from typing import Any
 
 import torch
@@ -123,8 +124,8 @@ class FastModel(HubModel):
             index = as_index(slots, self.cache.device)
             for stored, keys_values in zip(self.cache.layers, self.network.encode(batch), strict=True):
                 stored.index_copy_(1, index, keys_values)
-        for rows, size in zip(requests, sizes, strict=True):
-            rows.cache.source, slots, rows.unencoded = slots[: size * SLOT], slots[size * SLOT :], 0
+        for rows, own in zip(requests, _split(slots, sizes), strict=True):
+            rows.cache.source, rows.unencoded = own, 0
 
     def decode(self, work: list[tuple[FastRows, int, list[Node]]]) -> None:
         """For each request, run the decoder on so many more tokens of its prompt, and on those nodes that are new."""
@@ -138,10 +139,10 @@ class FastModel(HubModel):
         ]
         if not (work := [each for each in work if each[1] or each[2]]):
             return
-        requests = [rows for rows, _, _ in work]
-        with self._new_slots(sum(prefill + len(nodes) for _, prefill, nodes in work), requests) as slots:
-            each_slot = (slots[at : at + SLOT] for at in range(0, len(slots), SLOT))
-            chunks = [rows.cache.plan(prefill, nodes, each_slot) for rows, prefill, nodes in work]
+        requests, sizes = [rows for rows, _, _ in work], [prefill + len(nodes) for _, prefill, nodes in work]
+        with self._new_slots(sum(sizes), requests) as slots:
+            shares = zip(work, _split(slots, sizes), strict=True)
+            chunks = [rows.cache.plan(prefill, nodes, own) for (rows, prefill, nodes), own in shares]
             batch = DecoderBatch(chunks, slots, self.cache)
             self.cache.hidden.index_copy_(0, batch.slots, self.network(batch))
         for rows, chunk in zip(requests, chunks, strict=True):
@@ -170,3 +171,7 @@ class FastModel(HubModel):
                 self.encode([rows])
             self.decode([(rows, rows.unread, nodes)])
             return self.hidden(b"".join(map(rows.cache.slot, nodes)))
+
+
+def _split(slots: Slots, sizes: list[int]) -> list[Slots]:
+    return [slots[start * SLOT : stop * SLOT] for start, stop in pairwise(accumulate(sizes, initial=0))]
