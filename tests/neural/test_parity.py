@@ -8,6 +8,7 @@ import torch
 
 from beamgap.backends.neural import int8
 from beamgap.backends.neural.fast import FastModel
+from beamgap.backends.neural.linear import Packer
 from beamgap.backends.neural.load import load
 from beamgap.wire.operations import DECODE
 from benchmarks.common import STORY
@@ -152,12 +153,15 @@ def test_a_bare_prompt_gives_the_text_of_generate(t5):
         assert reply["best"]["text"] == t5.tokenizer.decode(theirs, skip_special_tokens=True), source
 
 
-def test_a_file_of_sentences_at_once_gives_the_texts_of_generate(t5):
-    """So many rows go through the 8-bit screen."""
+@pytest.mark.parametrize("is_screened", [False, True])
+def test_a_file_of_sentences_at_once_gives_the_texts_of_generate(t5, monkeypatch, is_screened):
+    """On a processor with VNNI, so many rows go through the 8-bit screen."""
+    monkeypatch.setattr(Packer, "has_fast_8_bits", property(lambda packer: packer.packs and is_screened))
+    model = load("google-t5/t5-small", t5.device)
     prompts = [
         f"translate English to German: {line}" for line in (ROOT / "benchmarks/news.txt").read_text().splitlines()
     ]
-    replies = in_company(t5.ours, [{"prompt": prompt, "n_best": 4, "include": []} for prompt in prompts[:16]])
+    replies = in_company(model, [{"prompt": prompt, "n_best": 4, "include": []} for prompt in prompts[:16]])
     for prompt, reply in zip(prompts, replies, strict=False):
         options = {"max_new_tokens": reply["parameters"]["max_tokens"], "num_beams": 4, "num_return_sequences": 4}
         assert [each["token_ids"] for each in reply["sequences"]] == t5.generate(prompt, **options)

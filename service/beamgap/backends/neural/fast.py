@@ -71,7 +71,7 @@ class FastModel(HubModel):
         self.batch_size = 128 if packer.is_cpu else 1024
         output = model.get_output_embeddings()
         weight, bias = output.weight.detach(), getattr(model, "final_logits_bias", output.bias)
-        if self.is_peaked and packer.packs and packer.precision != "int8":
+        if self.is_peaked and packer.has_fast_8_bits and packer.precision != "int8":
             # The screen needs these weights in float32, so embeddings that share them need no copy in 16 bits.
             packer.tables[output.weight] = weight
         elif not packer.is_cpu and packer.precision == "float32":  # Or they would go there twice.

@@ -1,4 +1,4 @@
-"""A linear layer in 8-bit integers: three times as fast as float32 on a processor with VNNI, and twice on another."""
+"""A linear layer in 8-bit integers: three times as fast as float32 on a processor with VNNI, and at most twice on another."""
 
 import warnings
 from collections.abc import Callable, Iterable
@@ -23,7 +23,7 @@ def layer(parts: Iterable[Tensor], bias: Tensor | None = None, aligns: bool = Fa
     in its pass. If it `aligns`, that scale leaves a row's rounding error at right angles to the row. Then the largest
     outputs, whose weights point the row's way, are not all too high or all too low together.
     """
-    largest, product = (127, _by_onednn) if _has_vnni() else (63, _by_fbgemm)
+    largest, product = (127, _by_onednn) if has_vnni() else (63, _by_fbgemm)
     weights, steps = map(torch.cat, zip(*(_quantised(part, largest) for part in parts), strict=True))
     heap.trim()  # Packing makes more copies, which would set the process's peak memory.
     multiply = product(weights, steps)
@@ -71,7 +71,7 @@ def _by_fbgemm(weight: Tensor, scales: Tensor) -> Product:
 
 
 @cache
-def _has_vnni() -> bool:
+def has_vnni() -> bool:
     """A processor without it adds pairs of products in 16 bits, which overflow unless weights have only 7."""
     multiply = _by_onednn(torch.full((64, 64), 127, dtype=torch.int8), torch.ones(64))
     return bool(multiply(torch.full((4, 64), 127.0))[0, 0] == 64 * 127 * 127)

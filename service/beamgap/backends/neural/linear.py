@@ -63,6 +63,11 @@ class Packer:
             log.warning("this torch cannot pack weights, so they stay plain float32: %s", error)
             return False
 
+    @property
+    def has_fast_8_bits(self) -> bool:
+        """Whether products in 8 bits beat those in 16 by enough to pay for correcting them."""
+        return self.packs and int8.has_vnni()
+
     def fits_16_bits(self, weight: Tensor) -> bool:
         bound = _HALF_STEP if self.precision == "float32" else 32.0  # Even a rounded weight must not overflow.
         return all(bool(part.half().float().sub_(part).abs_().max() <= bound) for part in weight.split(256))

@@ -12,7 +12,7 @@ from itertools import islice
 import numpy as np
 
 from beamgap.backends.tables.automaton import Ints
-from beamgap.backends.tables.values import Total, Value, exact, weigh
+from beamgap.backends.tables.values import Total, Value, as_ratio, weigh
 from beamgap.search.exact import Ratio
 from beamgap.search.yields import PAUSE, Search
 
@@ -54,7 +54,7 @@ class Fingerprints:
 
     def _learn(self, number: int) -> None:
         if number < len(self._values):
-            top, bottom = exact(self._values[number]).as_integer_ratio()
+            top, bottom = as_ratio(self._values[number])
         else:
             bottom, top = self._totals[number - len(self._values)].as_integer_ratio()
         self._table[number] = [top * inverse % prime for prime, inverse in zip(_PRIMES, _inverses(bottom), strict=True)]

@@ -50,16 +50,17 @@ _ADVICE = {
 
 
 def exact(value: Value) -> Fraction:
-    return Fraction(Decimal(repr(value))) if type(value) is float else Fraction(value)
+    return Fraction(*as_ratio(value))
+
+
+def as_ratio(value: Value) -> Ratio:
+    return (Decimal(repr(value)) if type(value) is float else value).as_integer_ratio()
 
 
 @lru_cache(maxsize=8192, typed=True)
 def weigh(value: Value, total: Total) -> tuple[float, Ratio]:
     """The log and the ratio of a value's probability."""
-    if type(value) is float and total == 1:
-        ratio = Decimal(repr(value)).as_integer_ratio()
-    else:
-        ratio = (exact(value) / total).as_integer_ratio()
+    ratio = as_ratio(value if total == 1 else exact(value) / total)
     return log_ratio(ratio), ratio
 
 
@@ -71,7 +72,10 @@ def exact_entry(token: int, value: Value, total: Total) -> Entry:
 
 def logs_of(values: Sequence[Value]) -> Logs:
     # Doubles cannot hold the very large or the very small, so those few go the exact way.
-    doubles = np.array(values if max(values, default=0) < 1e300 else [v if v < 1e300 else 0 for v in values], float)
+    try:
+        doubles = np.fromiter(values, float, len(values))
+    except OverflowError:
+        doubles = np.array([value if value < 1e300 else 0 for value in values], float)
     logs = np.log(doubles, out=np.full_like(doubles, -inf), where=doubles > 1e-300)
     for index in np.flatnonzero(doubles <= 1e-300).tolist():
         if value := values[index]:
@@ -211,7 +215,7 @@ def _exact_sum(values: list[Value], place: Place) -> Total:
         return int(sum(values))
     top, bottom = 0, 1
     for value in values:
-        part, unit = (Decimal(repr(value)) if type(value) is float else value).as_integer_ratio()
+        part, unit = as_ratio(value)
         if bottom % unit:
             scale = unit // gcd(bottom, unit)
             top, bottom = top * scale, bottom * scale

@@ -70,7 +70,8 @@ def weigh_states(automaton: Automaton) -> list[Weighted | None]:
 def _rank(rows: Sequence[Distribution]) -> tuple[list[Value], list[Ints]]:
     """The distinct values in ascending order, and for each row its values' places among them."""
     if all(row.plain for row in rows):
-        doubles, rank = np.unique(np.concatenate([np.array(row.values, float) for row in rows]), return_inverse=True)
+        parts = [np.fromiter(row.values, float, len(row.values)) for row in rows]
+        doubles, rank = np.unique(np.concatenate(parts), return_inverse=True)
         return doubles.tolist(), np.split(rank, np.cumsum([len(row.values) for row in rows[:-1]], dtype=int))
     fractions = [list(map(exact, row.values)) for row in rows]
     distinct: list[Value] = sorted({*row for row in fractions})
