@@ -3,6 +3,7 @@
 import asyncio
 import ctypes
 import gc
+import os
 import platform
 import sys
 import time
@@ -26,6 +27,8 @@ def keep_large_blocks() -> None:
     if libc := _glibc():
         for option, value in {_M_TRIM_THRESHOLD: 2**28, _M_MMAP_THRESHOLD: 2**25, _M_ARENA_MAX: 1}.items():
             libc.mallopt(option, value)
+        # With one arena, a tokenizer's threads would queue for it, and take longer than one thread alone.
+        os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 
 
 def trim() -> None:

@@ -120,3 +120,16 @@ def test_the_assistants_last_message_is_continued(chat_model, content, warned):
     reply = decode(chat_model, messages=said("b", content), max_tokens=1)
     assert reply["prompt"] == f"<user>\nb<done><assistant>\n{content}"
     assert ("word_boundary" in [warning["code"] for warning in reply["warnings"]]) == warned
+
+
+def test_a_tokenizer_saved_with_truncation_and_padding_spells_whole_texts(tmp_path):
+    plain = load(tiny_models.save("gpt2", tmp_path))
+    file = str(tmp_path / "tokenizer.json")
+    saved = Tokenizer.from_file(file)
+    saved.enable_truncation(2)
+    saved.enable_padding(length=2)
+    saved.save(file)
+    texts = ["ab a b ab", "a"]
+    spelt = load(str(tmp_path)).tokenizer.encode_outputs(texts)
+    assert spelt == plain.tokenizer.encode_outputs(texts)
+    assert len(spelt[0]) > 2

@@ -1,4 +1,4 @@
-"""A linear layer in 8-bit integers: three times as fast as float32 on a processor with VNNI, and at most twice on another."""
+"""A linear layer in 8-bit integers: three times as fast as float32 with VNNI, and at most twice without it."""
 
 import warnings
 from collections.abc import Callable, Iterable

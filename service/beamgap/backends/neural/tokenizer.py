@@ -86,6 +86,8 @@ class HubTokenizer:
 
     def _encode(self, texts: list[str], tokenizer: Any = None) -> list[list[int]]:
         tokenizer = self.for_prompts if tokenizer is None else tokenizer
+        if native := getattr(tokenizer, "backend_tokenizer", None):  # It skips offsets, which are half of the work.
+            return [encoding.ids for encoding in native.encode_batch_fast(texts, add_special_tokens=False)]
         options = {"add_special_tokens": False, "return_attention_mask": False, "verbose": False}
         tokens: list[list[int]] = tokenizer(texts, **options)["input_ids"] if texts else []
         return tokens
