@@ -27,7 +27,6 @@ Part = Json | orjson.Fragment
 
 _LONGEST_FRACTION = 1000
 _BITS_IN_LONGEST_FRACTION = 3330
-_SHORT = 2**60
 _PREVIEW = 80
 _PREVIEW_BYTES = 4 * (_PREVIEW + 1)  # So a character that this cuts in two is never shown.
 _SHORT_REPLY = 128  # Tokens and candidates. So many are cheaper to serialise with the rest.
@@ -118,7 +117,7 @@ class Renderer:
         names, pieces, lead, trail = spelling.names, spelling.pieces, spelling.lead, spelling.trail
         for node, rank, status in candidates:
             parent, text = parents.get(node.parent, (None, b""))
-            (token, token_logprob, _, token_fraction), fraction = node.entry, node.fraction
+            token, token_logprob, _, token_fraction = node.entry
             text += pieces[token] or (names[token].encode() if node.finish == "eos" else b"")
             if status == "kept":
                 self._kept[node] = rank, text[-_PREVIEW_BYTES:]
@@ -134,10 +133,10 @@ class Renderer:
                     "token_id": token if has_ids else None,
                     "preview": preview[-_PREVIEW:],
                     "token_logprob": token_logprob,
-                    "token_fraction": token_fraction and _short_fraction(token_fraction),
+                    "token_fraction": token_fraction and _fraction(token_fraction),
                     "logprob": node.logprob,
                     "penalty": _penalty(node) if has_ids else 0.0,
-                    "fraction": fraction and (_short_fraction if fraction[1] < _SHORT else _fraction)(fraction),
+                    "fraction": node.fraction and _fraction(node.fraction),
                     "progress": guide and guide.progress(node).level,
                     "status": status,
                 }
@@ -162,13 +161,10 @@ def warnings(notices: Iterable[Notice]) -> list[Json]:
     return [notice._asdict() for notice in notices]
 
 
+@lru_cache(maxsize=1024)  # A table has few distinct values, and a frontier shows them again and again.
 def _fraction(ratio: Ratio) -> str | None:
     top, bottom = ratio
     if bottom.bit_length() > _BITS_IN_LONGEST_FRACTION:  # Writing it out would be slow, and in vain.
         return None
     text = f"{top}/{bottom}" if bottom > 1 else str(top)
     return text if len(text) <= _LONGEST_FRACTION else None
-
-
-# A table has few distinct values, and frontiers show them again and again. A long product seldom comes twice.
-_short_fraction = lru_cache(maxsize=1024)(_fraction)

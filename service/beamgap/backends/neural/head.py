@@ -37,7 +37,7 @@ class Head:
             self.logits = packer.layer(weight, bias)
         elif packer.fits_16_bits(weight):
             # A few rows take as long as reading the weights, which are small already. Only many gain from a screen.
-            self.logits = packer.layer(weight, bias)
+            self.logits = packer.float16(weight, bias)
             if is_peaked and packer.has_fast_8_bits:
                 self._screen, self._fewest_screened = Screen(weight, bias, samples, _IN_8_BITS), _MANY_ROWS
         else:
