@@ -73,6 +73,15 @@ def test_a_step_makes_nodes_only_of_the_entries_that_it_needs():
     assert len(small.tree.rows[small.tree.root].children) == 3
 
 
+def test_a_parent_whose_best_entry_is_too_far_behind_gets_no_child():
+    small = Small({"": "a 0.9, b 0.1", "a": "x 0.5, y 0.3, z 0.2", "b": "x 1"}, 3)
+    beam = Beam(small.tree, 2)
+    frontier(small, beam, pruned=0)
+    a, b = beam.live
+    assert frontier(small, beam, pruned=0) == [("ax", "kept"), ("ay", "kept")]
+    assert (len(small.tree.rows[a].children), len(small.tree.rows[b].children)) == (2, 0)
+
+
 def test_levels_take_turns_from_the_highest_and_one_that_is_outdone_waits():
     shares = Shares(6)
     for candidate in ("a0", "b0", "c2", "d1", "e2", "f3", "g0"):

@@ -78,3 +78,8 @@ def log_ratio(ratio: Ratio) -> float:
 def tolerance(logprob: Any) -> Any:
     """More than the error that a sum of logs can gather on its way to `logprob` (a float or an array)."""
     return 1e-9 + 1e-11 * abs(logprob)
+
+
+def ceiling(logprob: float) -> float:
+    """`logprob` + its `tolerance`, in a form that leaves −inf as it is."""
+    return logprob * (1 - 1e-11) + 1e-9
