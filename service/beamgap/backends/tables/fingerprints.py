@@ -7,12 +7,14 @@ chance of about 2^-124 times the fourth power of their length in bits.
 
 import secrets
 from functools import lru_cache
-from itertools import islice
+from itertools import batched, islice
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from beamgap.backends.tables.automaton import Ints
-from beamgap.backends.tables.values import Total, Value, as_ratio, weigh
+from beamgap.backends.tables.values import Total, as_ratio, weigh
 from beamgap.search.exact import Ratio
 from beamgap.search.yields import PAUSE, Search
 
@@ -32,7 +34,7 @@ def multiply(a: Ints, b: Ints) -> Ints:
 class Fingerprints:
     """Of the weights of some rows, each worked out when it is first needed."""
 
-    def __init__(self, values: list[Value], totals: list[Total]) -> None:
+    def __init__(self, values: NDArray[Any], totals: list[Total]) -> None:
         self._values, self._totals = values, totals
         # The values' fingerprints, and then those of the totals' inverses.
         self._table = np.empty((len(values) + len(totals), len(_PRIMES)), np.int64)
@@ -42,23 +44,22 @@ class Fingerprints:
         value, total = np.divmod(weights, len(self._totals))
         total += len(self._values)
         for numbers in (value, total):
-            for count, number in enumerate(np.unique(numbers[~self._is_known[numbers]]).tolist(), 1):
-                self._learn(number)
-                if count % _FRACTIONS_PER_PAUSE == 0:
-                    yield PAUSE
+            unknown = np.unique(numbers[~self._is_known[numbers]]).tolist()
+            for new in map(list, batched(unknown, _FRACTIONS_PER_PAUSE, strict=False)):
+                self._table[new], self._is_known[new] = [*map(self._fingerprint, new)], True
+                yield PAUSE
         return multiply(self._table.take(value, axis=0), self._table.take(total, axis=0))
 
     def ratio(self, weight: int) -> Ratio:
         value, total = divmod(weight, len(self._totals))
-        return weigh(self._values[value], self._totals[total])[-1]
+        return weigh(self._values.item(value), self._totals[total])[-1]
 
-    def _learn(self, number: int) -> None:
+    def _fingerprint(self, number: int) -> list[int]:
         if number < len(self._values):
-            top, bottom = as_ratio(self._values[number])
+            top, bottom = as_ratio(self._values.item(number))
         else:
             bottom, top = self._totals[number - len(self._values)].as_integer_ratio()
-        self._table[number] = [top * inverse % prime for prime, inverse in zip(_PRIMES, _inverses(bottom), strict=True)]
-        self._is_known[number] = True
+        return [top * inverse % prime for prime, inverse in zip(_PRIMES, _inverses(bottom), strict=True)]
 
 
 @lru_cache(maxsize=256)

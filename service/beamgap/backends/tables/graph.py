@@ -83,8 +83,9 @@ class Edges:
     def where(self, keep: NDArray[np.bool_]) -> Edges:
         if keep.all():
             return self
-        first = np.concatenate([[0], np.cumsum(keep)])[self.first]
-        return Edges(first, self.token[keep], self.target[keep], self.log[keep], self.weight[keep])
+        kept = np.flatnonzero(keep)
+        first = kept.searchsorted(self.first)
+        return Edges(first, self.token[kept], self.target[kept], self.log[kept], self.weight[kept])
 
     def flattened(self) -> Edges:
         """The same edges as if all were certain, and so in token order."""
@@ -141,5 +142,5 @@ class Graph:
 
 def _best_first(weights: Ints) -> Ints:
     """A stable `argsort`. Sorting numbers that carry their places is several times as fast."""
-    size = len(weights) or 1
-    return np.sort(np.arange(len(weights)) - weights * size) % size
+    bits = len(weights).bit_length()
+    return np.sort(np.arange(len(weights)) - (weights << bits)) & ((1 << bits) - 1)

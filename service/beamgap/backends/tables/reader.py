@@ -159,7 +159,7 @@ class CompiledTable:
                     detail += " A decimal comma splits a number in two, so write 0.45 and not 0,45."
                 raise InvalidRequest(place, detail)
             values, plain = self._values.row(raw, place, keys)
-            total, short = self._values.total(values, place)
+            total, short = self._values.total(values, plain, place)
         except InvalidRequest as fault:
             if isinstance(fault, RowTooLarge) and not self._faults:
                 self._check_transposed()

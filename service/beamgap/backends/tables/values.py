@@ -70,15 +70,15 @@ def exact_entry(token: int, value: Value, total: Total) -> Entry:
     return Entry(token, log, log, ratio)
 
 
-def logs_of(values: Sequence[Value]) -> Logs:
+def logs_of(values: Sequence[Value] | NDArray[Any]) -> Logs:
     # Doubles cannot hold the very large or the very small, so those few go the exact way.
     try:
-        doubles = np.fromiter(values, float, len(values))
+        doubles = np.array(values, float)
     except OverflowError:
         doubles = np.array([value if value < 1e300 else 0 for value in values], float)
     logs = np.log(doubles, out=np.full_like(doubles, -inf), where=doubles > 1e-300)
     for index in np.flatnonzero(doubles <= 1e-300).tolist():
-        if value := values[index]:
+        if value := values.item(index) if isinstance(values, np.ndarray) else values[index]:
             logs[index] = -weigh(1, exact(value))[0] if value > 1 else weigh(value, 1)[0]
     return logs
 
@@ -124,13 +124,13 @@ class ValueReader:
         ]
         return values, Fraction not in map(type, values)
 
-    def total(self, values: list[Value], place: Place) -> tuple[Total, bool]:
+    def total(self, values: list[Value], plain: bool, place: Place) -> tuple[Total, bool]:
         """What divides the row, and whether it falls short of a whole distribution."""
         if self.kind == "counts":
             return _exact_sum(values, place) or 1, False
         if self.kind != "probabilities":
             return 1, False
-        total = fsum(values)
+        total = sum(values) if plain else fsum(values)  # Quicker on doubles, and on fractions far slower.
         over, under = total > 1.02, total < 0.98
         if abs(abs(total - 1) - 0.02) < 1e-9:
             excess = _exact_sum(values, place) - 1

@@ -1,7 +1,8 @@
 """Rows of a table as NumPy arrays. Doubles stand for their values, and numbers lead back to the exact ones."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,19 +45,20 @@ def weigh_rows(rows: Sequence[Distribution]) -> list[Weighted]:
     is_exact = rows[0].exact
     values, ranks = _rank(rows)
     totals = {total: number for number, total in enumerate(dict.fromkeys(row.total for row in rows))}
-    value_logs, total_logs = logs_of(values) if is_exact else np.array(values), logs_of([*totals])
+    value_logs, total_logs = logs_of(values) if is_exact else values, logs_of([*totals])
     fingerprints = Fingerprints(values, [*totals]) if is_exact else None
 
     layouts: dict[int, Ints] = {}  # The rows of a matrix share their columns.
-    weighted = []
+    weighted, has_totals = [], [*totals] != [1]  # Only counts have any to divide by.
     for row, rank in zip(rows, ranks, strict=True):
         if id(row.columns) not in layouts:
             layouts[id(row.columns)] = np.array([[*row.columns], [*row.columns.values()]], np.int64)
         (tokens, columns), total = layouts[id(row.columns)], totals[row.total]
-        rank = rank[columns]
-        weighted.append(
-            Weighted(tokens, value_logs[rank] - total_logs[total], rank * len(totals) + total, fingerprints)
-        )
+        weights = rank.take(columns)
+        logs = value_logs.take(weights)
+        if has_totals:
+            logs, weights = logs - total_logs[total], weights * len(totals) + total
+        weighted.append(Weighted(tokens, logs, weights, fingerprints))
     return weighted
 
 
@@ -67,13 +69,13 @@ def weigh_states(automaton: Automaton) -> list[Weighted | None]:
     return [weighted[row] if row else None for row in automaton.rows]
 
 
-def _rank(rows: Sequence[Distribution]) -> tuple[list[Value], list[Ints]]:
-    """The distinct values in ascending order, and for each row its values' places among them."""
+def _rank(rows: Sequence[Distribution]) -> tuple[NDArray[Any], list[Ints]]:
+    """The distinct doubles or fractions in ascending order, and for each row its values' places among them."""
     if all(row.plain for row in rows):
         parts = [np.fromiter(row.values, float, len(row.values)) for row in rows]
         doubles, rank = np.unique(np.concatenate(parts), return_inverse=True)
-        return doubles.tolist(), np.split(rank, np.cumsum([len(row.values) for row in rows[:-1]], dtype=int))
+        return doubles, [rank[start:stop] for start, stop in pairwise(accumulate(map(len, parts), initial=0))]
     fractions = [list(map(exact, row.values)) for row in rows]
     distinct: list[Value] = sorted({*row for row in fractions})
     places = {value: place for place, value in enumerate(distinct)}
-    return distinct, [np.array([places[value] for value in row], np.int64) for row in fractions]
+    return np.array(distinct, object), [np.array([places[value] for value in row], np.int64) for row in fractions]

@@ -33,7 +33,7 @@ class Emissions:
             if state in table.ends and row:
                 raise InvalidRequest(place, "An end token emits nothing. Leave it out of `emissions`.")
             values, plain = reader.row([row[symbol] for symbol in symbols], place, symbols)
-            total, is_short = reader.total(values, place)
+            total, is_short = reader.total(values, plain, place)
             if is_short and state not in table.ends:
                 self.short_rows.append(pointer(place))
             columns = dict(zip(map(self.symbols.ids.__getitem__, symbols), count()))
