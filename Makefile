@@ -10,8 +10,8 @@ test: .venv/.dev ## Run every test. Pass pytest's flags as ARGS="-k tables".
 	$(BIN)/pytest $(ARGS)
 
 test-quick: .venv/.dev ## The core of the search, the rules, tables and scheduling: no model, no server.
-	$(BIN)/pytest tests/search tests/runtime/test_scheduler.py tests/rules/test_rules.py tests/rules/test_text.py \
-		$(patsubst %,tests/tables/test_%.py,examples properties reader csv warnings) $(ARGS)
+	$(BIN)/pytest -m "not slow" tests/search tests/runtime/test_scheduler.py tests/rules/test_rules.py \
+		tests/rules/test_text.py $(patsubst %,tests/tables/test_%.py,examples properties reader csv warnings) $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

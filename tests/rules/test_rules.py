@@ -64,6 +64,7 @@ def test_how_each_ending_meets_min_tokens(ending, shortest):
     assert Completion([0], 9, needs_end_token=True).allows(ending, 5) == (ending == "end token")
 
 
+@pytest.mark.slow
 def test_a_grammar_that_jumps_between_prefixes_answers_as_a_new_one_does():
     pieces = [b"", b"a", b"b", b"ab", b"c", b"ca", b"1"]
     spelling, pattern, random = Spelling([""] * 7, pieces, [0]), "((ab|c)+1{0,2}a){1,3}", Random(0)

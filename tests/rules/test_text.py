@@ -31,6 +31,7 @@ def test_word_edges(word, holding, free):
     assert [text for text in holding + free if can_write(text, banned=[word])] == free
 
 
+@pytest.mark.slow
 def test_banned_words_and_stop_strings_against_enumeration():
     for seed in range(150):
         random, backend = Random(seed), Letters("ab ", seed)

@@ -130,7 +130,7 @@ class ValueReader:
             return _exact_sum(values, place) or 1, False
         if self.kind != "probabilities":
             return 1, False
-        total = sum(values) if plain else fsum(values)  # Quicker on doubles, and on fractions far slower.
+        total = float(sum(values)) if plain else fsum(values)  # `sum` is quicker on doubles, and slower on fractions.
         over, under = total > 1.02, total < 0.98
         if abs(abs(total - 1) - 0.02) < 1e-9:
             excess = _exact_sum(values, place) - 1
