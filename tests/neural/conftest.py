@@ -5,7 +5,6 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer, ByT5Tokenizer
 
 from beamgap.backends.neural.batch import DecoderBatch
-from beamgap.backends.neural.cache import SLOT
 from beamgap.backends.neural.linear import Packer
 from beamgap.backends.neural.load import load
 from tests.neural import tiny_models
@@ -102,9 +101,9 @@ def passes(monkeypatch):
     """For each pass of a decoder: its tokens, and the slots of the cache that are then in use."""
     recorded, make = [], DecoderBatch.__init__
 
-    def record(batch, chunks, slots, cache):
-        recorded.append((len(slots) // SLOT, int(cache._is_taken.sum())))
-        make(batch, chunks, slots, cache)
+    def record(batch, chunks, cache):
+        recorded.append((sum(len(chunk.tokens) for chunk in chunks), int(cache._is_taken.sum())))
+        make(batch, chunks, cache)
 
     monkeypatch.setattr(DecoderBatch, "__init__", record)
     return recorded

@@ -27,12 +27,11 @@ def as_index(slots: Slots, device: torch.device) -> Tensor:
 
 
 class DecoderBatch:
-    def __init__(self, chunks: Sequence[Chunk], slots: Slots, cache: KVCache) -> None:
-        """`slots` are those of the chunks' tokens."""
+    def __init__(self, chunks: Sequence[Chunk], cache: KVCache) -> None:
         tokens = [token for chunk in chunks for token in chunk.tokens]
         positions = [(len(chunk.shared) + len(own)) // SLOT - 1 for chunk in chunks for own in chunk.own]
         self.inputs, self.positions = torch.from_numpy(np.array([tokens, positions])).to(cache.device)
-        self.slots = as_index(slots, cache.device)
+        self.slots = as_index(b"".join([chunk.slots for chunk in chunks]), cache.device)
         self._cache = cache
         edges = pairwise(accumulate((len(chunk.tokens) for chunk in chunks), initial=0))
         self._chunks = [(range(*edge), chunk) for edge, chunk in zip(edges, chunks, strict=True)]

@@ -68,10 +68,10 @@ class KVCache:
         if len(free := np.flatnonzero(~self._is_taken)) < count:
             self._resize(max(2 * self.capacity, self.capacity + count + expected, self._smallest))
             free = np.flatnonzero(~self._is_taken)
-        self._is_taken[free[:count]] = True
-        written = int(free[count - 1]) + 1 if self.is_cpu else self.capacity
+        self._is_taken[taken := free[:count]] = True
+        written = int(taken.max(initial=-1)) + 1 if self.is_cpu else self.capacity
         self._in_memory = max(self._in_memory, written)
-        return free[:count].astype(np.int32).tobytes()
+        return taken.astype(np.int32).tobytes()
 
     def free(self, slots: Slots) -> None:
         self._is_taken[as_array(slots)] = False
@@ -101,6 +101,8 @@ class Chunk(NamedTuple):
 
     tokens: list[int]
     nodes: Sequence[Node]
+    slots: Slots
+    """One for each token."""
     source: Slots
     """What they all attend to in an encoder's output."""
     shared: Slots
@@ -120,6 +122,7 @@ class RequestCache:
         self._cache = cache
         self._read: Slots = b""  # The prompt's, so far.
         self._paths: dict[Node, Slots] = {}  # From the root to each node.
+        self._spare: Slots = b""  # Those of dropped nodes. To use them again keeps the run whole.
         self._run: range | None = range(0)
 
     @property
@@ -132,8 +135,15 @@ class RequestCache:
     def slot(self, node: Node) -> Slots:
         return self._paths[node][-SLOT:]
 
-    def plan(self, prefill: int, nodes: Sequence[Node], slots: Slots) -> Chunk:
-        """For `prefill` more tokens of the prompt, and then `nodes`, parents first. Nothing changes until `add`."""
+    def slots_lacking(self, tokens: int) -> int:
+        return max(0, tokens - len(self._spare) // SLOT)
+
+    def plan(self, prefill: int, nodes: Sequence[Node], taken: Slots) -> Chunk:
+        """For `prefill` more tokens of the prompt, and then `nodes`, parents first. Nothing changes until `add`.
+
+        `taken` are the slots that were lacking.
+        """
+        slots = self._spare[: (prefill + len(nodes)) * SLOT] + taken
         new_slots = (slots[at : at + SLOT] for at in range(0, len(slots), SLOT))
         start, own, read = len(self._read) // SLOT, [], b""
         for _ in range(prefill):
@@ -144,7 +154,8 @@ class RequestCache:
             above = (planned.get(node.parent) or self._paths[node.parent]) if node.depth else read
             planned[node] = above + next(new_slots)
         tokens = [*self.prompt[start : start + prefill], *[n.token if n.depth else self.prompt[-1] for n in nodes]]
-        return Chunk(tokens, nodes, self.source, self._read, [*own, *planned.values()], self._run_with(slots))
+        run = self._run_with(taken) if taken else self._run
+        return Chunk(tokens, nodes, slots, self.source, self._read, [*own, *planned.values()], run)
 
     def _run_with(self, slots: Slots) -> range | None:
         old, new = self._run, as_run(slots)
@@ -156,8 +167,16 @@ class RequestCache:
         """Call this once the chunk's pass has succeeded."""
         prefill, self._run = len(chunk.tokens) - len(chunk.nodes), chunk.run
         self._read += chunk.own[prefill - 1] if prefill else b""
+        self._spare = self._spare[len(chunk.slots) :]
         for node, path in zip(chunk.nodes, chunk.own[prefill:], strict=True):
             self._paths[node] = path[prefill * SLOT :]
+
+    def replace(self, old: Node, new: Node) -> None:
+        """Both have the same tokens."""
+        self._paths[new] = self._paths.pop(old)
+
+    def drop(self, nodes: Sequence[Node]) -> None:
+        self._spare += b"".join([self._paths.pop(node)[-SLOT:] for node in nodes])
 
     def keep_only(self, path: Sequence[Node]) -> None:
         kept = {node: self._paths.pop(node) for node in path}
@@ -165,6 +184,6 @@ class RequestCache:
         self._paths, self._run = kept, None
 
     def close(self) -> None:
-        if held := self.source + self._read + b"".join(map(self.slot, self._paths)):
+        if held := self.source + self._read + self._spare + b"".join(map(self.slot, self._paths)):
             self._cache.free(held)
-        self.source, self._read, self._paths = b"", b"", {}
+        self.source, self._read, self._spare, self._paths = b"", b"", b"", {}

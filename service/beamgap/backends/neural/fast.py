@@ -12,6 +12,7 @@ from beamgap.backends import dense
 from beamgap.backends.base import Batched, Share
 from beamgap.backends.neural.batch import DecoderBatch, EncoderBatch, as_index
 from beamgap.backends.neural.cache import SLOT, KVCache, RequestCache, Slots
+from beamgap.backends.neural.drafts import FULL_PASS, Drafts, is_small_step
 from beamgap.backends.neural.families import FAMILIES
 from beamgap.backends.neural.generic import GenericDecoder
 from beamgap.backends.neural.head import Head
@@ -33,12 +34,13 @@ class FastRows(Batched):
         self.evaluator = model
         self.inputs = inputs
         self.cache = RequestCache(model.cache, inputs.history)
+        self.drafts = Drafts(self.cache, inputs.source, model.tokenizer.shared_size, model.context)
         self.unencoded = model.source_length(inputs)
         self.expected_slots = self.unencoded + len(inputs.history) + expected_nodes
         slot_bytes = model.cache.shape.slot_bytes
         path_bytes = SLOT * min(model.context, expected_nodes) // 2
         self.footprint = dense.FOOTPRINT._replace(row=dense.FOOTPRINT.row + slot_bytes + path_bytes)
-        self.prompt_bytes = slot_bytes * (self.unencoded + len(inputs.history))
+        self.prompt_bytes = slot_bytes * (self.unencoded + len(inputs.history) + FULL_PASS)
 
     @property
     def unread(self) -> int:
@@ -105,8 +107,19 @@ class FastModel(HubModel):
         for rows, prefill, _ in shares:
             if prefill:
                 self.begin(rows)
-        self.decode([(rows, prefill, [query.node for query in queries]) for rows, prefill, queries in shares])
+        work = [(rows, prefill, [query.node for query in queries]) for rows, prefill, queries in shares]
+        for rows, _, nodes in work:
+            rows.drafts.settle(nodes)
+        rows, prefill, nodes = work[0]
+        drafts = rows.drafts if len(work) == 1 and is_small_step(nodes) else None
+        self.decode([(rows, prefill, nodes + drafts.extend(nodes))] if drafts else work)
 
+        pages = self._pages(shares)
+        if drafts:
+            drafts.learn(nodes, pages[0])
+        return pages
+
+    def _pages(self, shares: Sequence[Share]) -> list[list[Page]]:
         asked = [(rows, query) for rows, _, queries in shares for query in queries]
         forced = [dense.forced_page(query, rows.inputs.first_token) for rows, query in asked]
         asked = [pair for pair, page in zip(asked, forced, strict=True) if page is None]
@@ -139,11 +152,12 @@ class FastModel(HubModel):
         ]
         if not (work := [each for each in work if each[1] or each[2]]):
             return
-        requests, sizes = [rows for rows, _, _ in work], [prefill + len(nodes) for _, prefill, nodes in work]
+        requests = [rows for rows, _, _ in work]
+        sizes = [rows.cache.slots_lacking(prefill + len(nodes)) for rows, prefill, nodes in work]
         with self._new_slots(sum(sizes), requests) as slots:
             shares = zip(work, _split(slots, sizes), strict=True)
             chunks = [rows.cache.plan(prefill, nodes, own) for (rows, prefill, nodes), own in shares]
-            batch = DecoderBatch(chunks, slots, self.cache)
+            batch = DecoderBatch(chunks, self.cache)
             self.cache.hidden.index_copy_(0, batch.slots, self.network(batch))
         for rows, chunk in zip(requests, chunks, strict=True):
             rows.cache.add(chunk)

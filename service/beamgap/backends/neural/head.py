@@ -14,7 +14,7 @@ from beamgap.backends.neural.linear import Layer, Packer
 from beamgap.backends.neural.rows import CpuRows, DeviceRows, Wanted
 from beamgap.backends.neural.screen import Estimate, Rounded, Screen
 from beamgap.backends.neural.top import top_k
-from beamgap.search.rows import Page, Query
+from beamgap.search.rows import Mask, Page, Query
 
 _SHORT_PAGE = 48
 _LARGE_VOCABULARY = 1024
@@ -89,8 +89,13 @@ class Head:
 
     def _totals(self, wanted: list[Wanted], rows: CpuRows | DeviceRows) -> list[int]:
         """The count of entries in each whole row."""
-        totals = [rows.values.shape[1] - len(suppressed) for _, suppressed in wanted]
-        unknown = [place for place, (query, _) in enumerate(wanted) if query.mask or not self._is_finite]
+        totals, unknown = [], []
+        for place, (query, suppressed) in enumerate(wanted):
+            mask = query.mask or Mask()
+            totals.append(rows.values.shape[1] - len(suppressed) - len(mask.never))
+            may_overlap = len(suppressed) and (mask.never or mask.allows_suppressed)
+            if mask.only is not None or mask.catch_all or may_overlap or not self._is_finite:
+                unknown.append(place)
         for place, left in zip(unknown, rows.count_left(unknown), strict=True):
             totals[place] = len(wanted[place][0].loaded) + left
         return totals
