@@ -133,6 +133,7 @@ def speech():
             (reply, text), (ours, theirs) = race(
                 sender(server, model=name, audio=as_field(file), **SEARCH | {"beam_width": 5}),
                 partial(transcribe, peer, tokenizer(name), AutoFeatureExtractor.from_pretrained(name)),
+                rounds=11,
             )
         row(name.split("/")[1], ms(ours), ms(theirs), ratio(theirs / ours), json.loads(reply)["best"]["text"] == text)
 

@@ -28,6 +28,7 @@ _CONFINED = {
     "protocol_whitelist": "none",
     "codec_whitelist": ",".join(filter(_decodes_audio, av.codecs_available)),
 }
+_PROBING = {"max_probe_packets": "2"}  # FFmpeg would try every format on a WAV's samples, for longer than it decodes.
 _DATA_URL = re.compile(r"\Adata:[^,]{0,200},")
 _FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
 _RATES = range(1000, 768_001)
@@ -43,7 +44,7 @@ def read_audio(encoded: str, rate: int, seconds: int) -> NDArray[np.float32]:
     except ValueError:
         raise InvalidRequest(["audio"], "This is not base64. Send the file's bytes, not its name or address.") from None
     try:
-        with av.open(io.BytesIO(data), "r", container_options=_CONFINED) as file:
+        with av.open(io.BytesIO(data), "r", container_options=_CONFINED | _PROBING) as file:
             parts = [np.empty(0, np.float32), *_resampled(_frames(file, seconds), rate)]
     except av.FFmpegError:
         raise InvalidRequest(["audio"], f"This file is damaged, or is not {_FORMATS}.") from None
