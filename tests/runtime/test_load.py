@@ -164,8 +164,9 @@ def test_a_caller_that_never_finishes_its_head_is_dropped(impatient, sent):
 
 
 def test_a_reply_that_is_never_read_counts_against_the_budget_and_is_dropped(impatient):
-    table = {"transitions": {key: {"a" * 200: 0.5, "b" * 200: 0.5} for key in ("", "a" * 200, "b" * 200)}}
-    with pending(impatient, {"table": table, "beam_width": 200, "max_tokens": 150, "include": ["frontiers"]}):
+    a, b = "🙂" * 200, "🙃" * 200  # Four bytes each, so that a short search, well within the timeout, has a long reply.
+    table = {"transitions": {key: {a: 0.5, b: 0.5} for key in ("", a, b)}}
+    with pending(impatient, {"table": table, "beam_width": 100, "max_tokens": 100, "include": ["frontiers"]}):
         wait_until(lambda: impatient.metric(RUNNING) == 0 and impatient.metric(RESERVED) > 10**7)
         idle(impatient)
 
