@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
@@ -25,8 +25,8 @@ from beamgap_schemas import PromptRequest, SearchRequest
 
 SMALL_BYTES = 32 * 1024
 """Parsing and preparing take time in proportion to a request's size and its table's. Up to here, that is milliseconds,
-so they are done on the event loop. Nothing is assumed about the search, which gets a few slices there."""
-_SLICES_ON_THE_LOOP = 4
+so they are done on the event loop. Nothing is assumed about the search, which gets only a moment there."""
+_SECONDS_ON_THE_LOOP = 0.008
 
 _TEXT_BYTES = 200  # What a character takes while it is tokenized, or indexed for `no_repeat_ngram_size`.
 _AUDIO_BYTES = 2**25  # Its samples, and what an encoder needs for them while it runs.
@@ -66,28 +66,29 @@ class Call:
         check_request(request, settings)
         model = None if request.model is None else await self._find(request.model)
         deadline = time.monotonic() + (request.timeout or settings.timeout)
+        listener = self._listen() if streams else None
 
-        def prepare() -> Task:
-            opened = model or service.catalog.compile(request.table, len(body))
+        def open_model() -> Model:
+            return model or service.catalog.compile(request.table, len(body))
+
+        def prepare(opened: Model) -> Task:
             return operation.prepare(request, opened, settings, listener)
 
-        listener = self._listen() if streams else None
-        is_small = len(body) + (model.size if model else 0) <= SMALL_BYTES and not _has_pattern(request)
-        if not is_small:
-            self._enter(request.model if model and service.catalog.served[request.model or ""].may_hang else None)
-            self._memory.require(_prepared_bytes(request))
-        task = prepare() if is_small else await self._on_a_thread(prepare, deadline)
-        self.facts = task.counts
-        self.facts["model"] = request.model or "inline"
-        self._job = job = Job(task, deadline, self._memory.take)
-        self._time("read")
+        def on_the_loop() -> Iterator[None]:
+            opened = open_model()
+            yield
+            yield from self._search_on_the_loop(self._begin(prepare(opened), request, deadline))
 
         # Most small tables end here, with no place taken and no wait behind a model's pass.
-        if is_small:
-            await self._run_on_the_loop(job)
-        if not job.is_done:
+        if len(body) + (model.size if model else 0) <= SMALL_BYTES and not _has_pattern(request):
+            await service.cohorts.run(on_the_loop())
+        else:
+            self._enter(request.model if model and service.catalog.served[request.model or ""].may_hang else None)
+            self._memory.require(_prepared_bytes(request))
+            self._begin(await self._on_a_thread(lambda: prepare(open_model()), deadline), request, deadline)
+        if self._job and not self._job.is_done:
             self._enter(None)
-            self._memory.require(task.memory)
+            self._memory.require(self._job.task.memory)
 
     async def reply(self) -> bytes:
         job = self._job
@@ -159,26 +160,25 @@ class Call:
             raise ModelUnavailable(f"{quote(name)} has stopped answering. Other models and tables still work.")
         return served.model
 
-    async def _run_on_the_loop(self, job: Job) -> None:
-        """Others get the loop between slices.
+    def _begin(self, task: Task, request: PromptRequest, deadline: float) -> Job:
+        self.facts = task.counts
+        self.facts["model"] = request.model or "inline"
+        self._job = Job(task, deadline, self._memory.take)
+        self._time("read")
+        return self._job
 
-        That also has requests that arrive together go through each stage together, with its code in the processor's
-        cache, which serves a tenth more of them.
-        """
-        service = self._service
-        await asyncio.sleep(0)
-        for _ in range(_SLICES_ON_THE_LOOP):
-            if not service.is_running_a_model:
-                job.resume()
-            elif service.loop_share.is_spent and service.places[None].has_turn_free:
+    def _search_on_the_loop(self, job: Job) -> Iterator[None]:
+        service, seconds = self._service, 0.0
+        while job.can_go_on and not job.is_done and seconds < _SECONDS_ON_THE_LOOP:
+            yield
+            slows_a_model = service.is_running_a_model
+            if slows_a_model and service.loop_share.is_spent and service.places[None].has_turn_free:
                 return
-            else:
-                began = time.monotonic()
-                job.resume()
-                service.loop_share.spend(time.monotonic() - began)
-            await asyncio.sleep(0)
-            if job.is_done:
-                return
+            began = time.monotonic()
+            job.step()
+            seconds += (spent := time.monotonic() - began)
+            if slows_a_model:
+                service.loop_share.spend(spent)
 
     async def _run(self, job: Job) -> None:
         assert self._places

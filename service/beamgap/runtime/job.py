@@ -54,18 +54,32 @@ class Job:
 
     def resume(self) -> None:
         """Run the search until it ends, must wait, or has had its slice."""
+        self._run(_SLICE)
+
+    def step(self) -> None:
+        """Run the search to its next yield, or look up the rows that it has asked for."""
+        self._run(0)
+
+    def end(self, outcome: bytes | Exception) -> None:
+        if isinstance(outcome, BeamgapError):
+            outcome.__traceback__ = outcome.__context__ = None  # Their frames would keep the whole tree.
+        self.outcome, self.is_done, self.rows, self.aside = outcome, True, [], None
+        self.task.search.close()
+        self.task.rows.close()
+
+    def _run(self, seconds: float) -> None:
         if self.is_done:
             return
         search, now = self.task.search, time.monotonic()
-        until = now + _SLICE
+        until = now + seconds
         try:
             if self.is_cancelled:
                 raise HungUp("The caller hung up.")
-            while now <= until:
+            while True:
                 if reason := self._reason_to_stop(now):
                     self._wait_for(search.throw(Interrupted(reason)))
                 elif self.rows and self._lookup:
-                    self._look_up(self._lookup, until)
+                    self._look_up(self._lookup, now + _SLICE)
                 elif not (self.rows or self.aside):
                     self._wait_for(next(search))
                 elif self.aside and self.aside_done and self.aside_done.done():
@@ -73,7 +87,8 @@ class Job:
                     self._wait_for(next(search))
                 else:
                     break
-                now = time.monotonic()
+                if (now := time.monotonic()) >= until:
+                    break
         except StopIteration as stop:
             self.end(stop.value)
         except Interrupted as interruption:
@@ -84,13 +99,6 @@ class Job:
             if isinstance(error, KeyboardInterrupt):
                 raise
             self.end(RuntimeError(f"a native library raised {type(error).__name__}"))
-
-    def end(self, outcome: bytes | Exception) -> None:
-        if isinstance(outcome, BeamgapError):
-            outcome.__traceback__ = outcome.__context__ = None  # Their frames would keep the whole tree.
-        self.outcome, self.is_done, self.rows, self.aside = outcome, True, [], None
-        self.task.search.close()
-        self.task.rows.close()
 
     def _look_up(self, lookup: Lookup, until: float) -> None:
         rows = self.rows

@@ -9,6 +9,7 @@ from beamgap.backends.tables.presets import OBSERVATIONS, PRESETS
 from beamgap.errors import BeamgapError, ModelUnavailable, Overloaded
 from beamgap.runtime.admission import Budget, LoopShare, Places
 from beamgap.runtime.catalog import Catalog, Served
+from beamgap.runtime.cohorts import Cohorts
 from beamgap.runtime.engine import Engine
 from beamgap.runtime.machine import free_memory
 from beamgap.settings import Settings
@@ -33,6 +34,7 @@ class Service:
             lambda: Places(settings.max_running, settings.max_waiting)
         )
         """The common ones are under None. A model that can hang, or is loading, has its own, so it fills no others."""
+        self.cohorts = Cohorts()
         self.loop_share = LoopShare()
         self.calls: set[Waiting] = set()
         self.is_draining = False

@@ -9,7 +9,7 @@ and becomes a node only once it may be the best that is left.
 
 from collections.abc import Iterator, Sequence
 from heapq import heapify, heappop, heappush
-from itertools import count, repeat
+from itertools import count
 
 from beamgap.search.exact import ceiling
 from beamgap.search.node import Node
@@ -29,7 +29,8 @@ def best_first(tree: Tree, parents: Sequence[Node], expected: int, floor: float)
 
     About `expected` of them will be read.
     """
-    rows = list(map(tree.want, parents, repeat(min(expected, FIRST_PAGE))))
+    page = min(expected, FIRST_PAGE)
+    rows = [tree.want(parent, page) for parent in parents]
     yield rows
 
     waiting = [_waiting(row, 0) for row in rows if row.total]

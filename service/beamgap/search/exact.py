@@ -15,6 +15,7 @@ Ratio = tuple[int, int]
 """A numerator and a denominator, in lowest terms."""
 
 ONE: Ratio = 1, 1
+ABSOLUTE_ERROR, RELATIVE_ERROR = 1e-9, 1e-11
 
 _SMALL = 2**60
 _MOST_BITS = 4096
@@ -77,9 +78,9 @@ def log_ratio(ratio: Ratio) -> float:
 
 def tolerance(logprob: Any) -> Any:
     """More than the error that a sum of logs can gather on its way to `logprob` (a float or an array)."""
-    return 1e-9 + 1e-11 * abs(logprob)
+    return ABSOLUTE_ERROR + RELATIVE_ERROR * abs(logprob)
 
 
 def ceiling(logprob: float) -> float:
     """`logprob` + its `tolerance`, in a form that leaves −inf as it is."""
-    return logprob * (1 - 1e-11) + 1e-9
+    return logprob * (1 - RELATIVE_ERROR) + ABSOLUTE_ERROR

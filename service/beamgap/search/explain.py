@@ -2,7 +2,6 @@
 
 from itertools import takewhile
 from math import inf
-from operator import attrgetter
 
 from beamgap.search.beam import Beam
 from beamgap.search.node import Node
@@ -18,9 +17,9 @@ def candidate_count(beam: Beam) -> Search[int]:
     The tokens of a model's long row are not put to the rules, so there it may count too many.
     """
     tree = beam.tree
-    rows = list(map(tree.rows.__getitem__, beam.history[-2]))
+    rows = [tree.rows[prefix] for prefix in beam.history[-2]]
     if not tree.rules.may_refuse(beam.steps):
-        return sum(map(attrgetter("total"), rows))
+        return sum([row.total for row in rows])
     longest_checked = inf if tree.has_cheap_rows else _LONGEST_CHECKED_ROW
     count = sum(row.total for row in rows if row.total > longest_checked)
     checked = [row for row in rows if row.total <= longest_checked]

@@ -4,7 +4,7 @@ from math import inf
 from typing import Any, Literal, NamedTuple, Self
 
 from beamgap.search import exact
-from beamgap.search.exact import Ratio, multiply
+from beamgap.search.exact import ABSOLUTE_ERROR, RELATIVE_ERROR, Ratio, multiply
 
 Finish = Literal["eos", "stop", "length"]
 
@@ -64,7 +64,7 @@ class Node:
 
     def __lt__(self, other: Node) -> bool:
         lead = self.objective - other.objective
-        if abs(lead) > 1e-9 - 1e-11 * self.objective:  # `exact.tolerance`, written out because heaps call this most.
+        if abs(lead) > ABSOLUTE_ERROR - RELATIVE_ERROR * self.objective:  # `exact.tolerance`, without the call.
             return lead > 0
         return (compare_objectives(self, other) or compare_tokens(self, other)) < 0
 

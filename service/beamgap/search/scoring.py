@@ -1,8 +1,9 @@
 """A sequence's score, which is its objective under the length penalty, and bounds on what a prefix can still score."""
 
+from dataclasses import dataclass
 from functools import cmp_to_key
 from math import inf
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from beamgap.search.exact import tolerance
 from beamgap.search.node import Node, compare_objectives, compare_tokens
@@ -10,7 +11,8 @@ from beamgap.search.node import Node, compare_objectives, compare_tokens
 LengthForm = Literal["power", "gnmt"]
 
 
-class Scorer(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Scorer:
     alpha: float
     form: LengthForm
     max_tokens: int

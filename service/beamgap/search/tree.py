@@ -132,7 +132,8 @@ class Tree:
         """The same for an entry whose place in the row need not be known."""
         if not (child := row.children.get(entry.token)) and (outcome := self.rules.advance(row.node, entry.token)):
             self.ledger.bytes += self._node_bytes
-            child = row.children[entry.token] = Node(row.node, entry, *outcome)
+            state, finish = outcome
+            child = row.children[entry.token] = Node(row.node, entry, state, finish)
         return child
 
     def first_loaded_child(self, row: Row, start: int) -> Search[Node | None]:

@@ -110,13 +110,16 @@ class FastModel(HubModel):
         work = [(rows, prefill, [query.node for query in queries]) for rows, prefill, queries in shares]
         for rows, _, nodes in work:
             rows.drafts.settle(nodes)
-        rows, prefill, nodes = work[0]
-        drafts = rows.drafts if len(work) == 1 and is_small_step(nodes) else None
-        self.decode([(rows, prefill, nodes + drafts.extend(nodes))] if drafts else work)
+        if len(work) == 1 and is_small_step(work[0][2]):
+            return [self._evaluate_with_drafts(shares[0])]
+        self.decode(work)
+        return self._pages(shares)
 
-        pages = self._pages(shares)
-        if drafts:
-            drafts.learn(nodes, pages[0])
+    def _evaluate_with_drafts(self, share: Share) -> list[Page]:
+        rows, nodes = share.source, [query.node for query in share.queries]
+        self.decode([(rows, share.prefill, nodes + rows.drafts.extend(nodes))])
+        [pages] = self._pages([share])
+        rows.drafts.learn(nodes, pages)
         return pages
 
     def _pages(self, shares: Sequence[Share]) -> list[list[Page]]:

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,10 +34,10 @@ class Distribution:
     _logs: tuple[Ints, Logs] | None = None
 
     def entries(self, tokens: list[int]) -> list[Entry]:
-        values = map(self.values.__getitem__, map(self.columns.__getitem__, tokens))
+        values, columns, total = self.values, self.columns, self.total
         if not self.exact:
-            return [Entry(token, float(log), float(log)) for token, log in zip(tokens, values, strict=True)]
-        return list(map(exact_entry, tokens, values, repeat(self.total)))
+            return [Entry(token, log := float(values[columns[token]]), log) for token in tokens]
+        return [exact_entry(token, values[columns[token]], total) for token in tokens]
 
     def best(self, count: int) -> Sequence[Entry]:
         """At least the first `count` entries. They are kept, since many prefixes share a row."""

@@ -90,12 +90,12 @@ class CompiledTable:
         keys: dict[int, tuple[str, list[int]]] = {}
         for key, row in sorted(rows.items()):  # So that no message depends on the order of the keys.
             place = ("table", self.shape, key)
-            tokens = list(map(words.add, split(key, self._separator)))
+            tokens = [words.add(word) for word in split(key, self._separator)]
             if (state := trie.add(tokens)) in keys:
                 raise InvalidRequest(place, f"This key and {quote(keys[state][0])} are the same tokens. Keep one.")
             keys[state], names = (key, tokens), sorted(row)
-            columns = dict(zip(map(ids.__getitem__, names), count()))
-            by_state[state] = self._read_row(columns, list(map(row.__getitem__, names)), place, names, tokens)
+            columns = {ids[name]: column for column, name in enumerate(names)}
+            by_state[state] = self._read_row(columns, [row[name] for name in names], place, names, tokens)
         self._raise_faults()
 
         if self.shape == "transitions":

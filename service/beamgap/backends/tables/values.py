@@ -77,8 +77,9 @@ def logs_of(values: Sequence[Value] | NDArray[Any]) -> Logs:
     except OverflowError:
         doubles = np.array([value if value < 1e300 else 0 for value in values], float)
     logs = np.log(doubles, out=np.full_like(doubles, -inf), where=doubles > 1e-300)
+    read = values.item if isinstance(values, np.ndarray) else values.__getitem__  # Both give Python's own numbers.
     for index in np.flatnonzero(doubles <= 1e-300).tolist():
-        if value := values.item(index) if isinstance(values, np.ndarray) else values[index]:
+        if value := read(index):
             logs[index] = -weigh(1, exact(value))[0] if value > 1 else weigh(value, 1)[0]
     return logs
 

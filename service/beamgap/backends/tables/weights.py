@@ -1,7 +1,6 @@
 """Rows of a table as NumPy arrays. Doubles stand for their values, and numbers lead back to the exact ones."""
 
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -74,7 +73,7 @@ def _rank(rows: Sequence[Distribution]) -> tuple[NDArray[Any], list[Ints]]:
     if all(row.plain for row in rows):
         parts = [np.fromiter(row.values, float, len(row.values)) for row in rows]
         doubles, rank = np.unique(np.concatenate(parts), return_inverse=True)
-        return doubles, [rank[start:stop] for start, stop in pairwise(accumulate(map(len, parts), initial=0))]
+        return doubles, np.split(rank, np.cumsum([len(part) for part in parts[:-1]], dtype=int))
     fractions = [list(map(exact, row.values)) for row in rows]
     distinct: list[Value] = sorted({*row for row in fractions})
     places = {value: place for place, value in enumerate(distinct)}

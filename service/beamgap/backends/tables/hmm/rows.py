@@ -71,7 +71,7 @@ class _JointRow:
             return best[start:stop]
 
         highest, least = logs[best[[start, stop - 1]]].tolist()
-        ceiling = highest + exact.tolerance(highest) if highest > -inf else -inf
+        ceiling = exact.ceiling(highest)
         ahead = np.count_nonzero(logs > ceiling)
         near = np.flatnonzero((logs <= ceiling) & (logs >= least - exact.tolerance(least)))
         near = near[np.argsort(-logs[near], kind="stable")]
