@@ -1,5 +1,7 @@
 """Each table here provokes one behaviour of the beam."""
 
+from math import log
+
 import pytest
 
 from beamgap.search.beam import Beam
@@ -71,6 +73,14 @@ def test_a_step_makes_nodes_only_of_the_entries_that_it_needs():
     small = Small({"": ", ".join(f"{chr(200 + n)} 1/1000" for n in range(1000))}, 2)
     assert len(frontier(small, Beam(small.tree, 3), pruned=0)) == 3
     assert len(small.tree.rows[small.tree.root].children) == 3
+
+
+@pytest.mark.parametrize(("floor", "asked"), [(log(0.1), [""]), (log(0.001), ["", ""])])
+def test_a_wider_beam_reads_more_of_a_row_only_if_that_could_reach_its_floor(floor, asked):
+    small = Small({"": "a 0.6, " + ", ".join(f"{chr(200 + n)} 0.01" for n in range(40))}, 2)
+    small.run(Beam(small.tree, 1).step())
+    small.run(Beam(small.tree, 20).step(floor=floor))
+    assert small.asked == asked
 
 
 def test_a_parent_whose_best_entry_is_too_far_behind_gets_no_child():

@@ -30,7 +30,7 @@ def best_first(tree: Tree, parents: Sequence[Node], expected: int, floor: float)
     About `expected` of them will be read.
     """
     page = min(expected, FIRST_PAGE)
-    rows = [tree.want(parent, page) for parent in parents]
+    rows = [tree.want(parent, 0 if tree.is_loaded_down_to(parent, floor) else page) for parent in parents]
     yield rows
 
     waiting = [_waiting(row, 0) for row in rows if row.total]

@@ -19,8 +19,8 @@ from beamgap.search.proof import Challenge, Incumbents, Proof, Stopped
 from beamgap.search.yields import PAUSE, Interrupted, Search
 
 # A model computes many rows in one pass for little more than the cost of one. But some of them turn out not to have
-# been needed, so a search starts with small batches.
-_FIRST_BATCH, _BATCH = 8, 64
+# been needed, so batches grow with the search.
+_BATCHES = {4096: 128, 65: 64, 0: 8}  # From so many expanded nodes on.
 _FIRST_DIVE_WIDTH, _DIVE_WIDENING = 32, 4
 _WIDEST_STEERED_DIVE = 128  # A steered step holds each of its rows whole.
 _SPLITS_PER_PAUSE = 16
@@ -85,7 +85,7 @@ class Optimum:
         """Split the best branches as far as their rows are loaded. Returns a batch of those that need more."""
         branches = self._branches
         waiting: list[Branch] = []
-        batch = _BATCH if len(self._expanded) > _BATCH else _FIRST_BATCH
+        batch = next(size for nodes, size in _BATCHES.items() if len(self._expanded) >= nodes)
         for splits in count(1):
             if not waiting:
                 branches.settle()

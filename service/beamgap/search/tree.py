@@ -116,6 +116,11 @@ class Tree:
         loaded = len(row.entries)
         return self.want(row.node, loaded + min(3 * loaded + 16, _LONGEST_PAGE))
 
+    def is_loaded_down_to(self, node: Node, floor: float) -> bool:
+        """Whether every entry after `node` that is not loaded yet would make a candidate under `floor`."""
+        row = self.rows.get(node)
+        return bool(row and row.entries and node.objective + row.entries[-1].objective < floor)
+
     def child_at(self, row: Row, index: int) -> Node | None:
         """The candidate that an entry makes. None if it is not loaded, or the rules refuse it.
 
@@ -148,7 +153,7 @@ class Tree:
     def first_child(self, row: Row, start: int, floor: float = -inf) -> Search[Node | None]:
         """The best candidate from entry `start` on. Pages are loaded until it is found, or they sink under `floor`."""
         while not (child := (yield from self.first_loaded_child(row, start))):
-            if not row.has_more or (row.entries and row.node.objective + row.entries[-1].objective < floor):
+            if not row.has_more or self.is_loaded_down_to(row.node, floor):
                 break
             start = len(row.entries)
             yield from self.narrow(row)
