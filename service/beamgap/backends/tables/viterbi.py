@@ -159,7 +159,7 @@ class Viterbi:
             totals = edges.log[edge] + self.logs[edges.target[edge]]
             return source[firsts], edge[np.lexsort((-totals, source))[firsts]]
 
-        group = np.repeat(np.arange(len(firsts)), np.diff(firsts, append=len(edge)))
+        group = np.arange(len(firsts)).repeat(np.bincount(source)[source[firsts]])
         if self._tie_plainly(edges, edge, edge[firsts[group]]):
             return source[firsts], edge[firsts]
         rests = (yield from self._fingerprints()).take(edges.target[edge], axis=0)
