@@ -12,7 +12,7 @@ from functools import cache
 from typing import Any
 
 _QUICK_TO_FREE = 50_000  # Items. That takes about 20 ms.
-_QUICK_TO_COLLECT = 500_000  # Objects that have not been frozen. That takes about 40 ms.
+_QUICK_TO_COLLECT = 250_000  # Objects that have not been frozen. That takes 20 to 50 ms.
 _PAUSE_SECONDS = 3
 _LONGEST_WAIT = 600
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # From malloc.h.

@@ -27,6 +27,7 @@ SMALL_BYTES = 32 * 1024
 """Parsing and preparing take time in proportion to a request's size and its table's. Up to here, that is milliseconds,
 so they are done on the event loop. Nothing is assumed about the search, which gets only a moment there."""
 _SECONDS_ON_THE_LOOP = 0.008
+_LONGEST_STEP = 0.002  # One that seems longer has lost its core, which must not cost a light search its place here.
 
 _TEXT_BYTES = 200  # What a character takes while it is tokenized, or indexed for `no_repeat_ngram_size`.
 _AUDIO_BYTES = 2**25  # Its samples, and what an encoder needs for them while it runs.
@@ -176,7 +177,8 @@ class Call:
                 return
             began = time.monotonic()
             job.step()
-            seconds += (spent := time.monotonic() - began)
+            spent = time.monotonic() - began
+            seconds += min(spent, _LONGEST_STEP)
             if slows_a_model:
                 service.loop_share.spend(spent)
 

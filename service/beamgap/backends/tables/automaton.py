@@ -78,7 +78,8 @@ class Distribution:
             return sorted(tokens, key=lambda token: values[columns[token]], reverse=True)
         # Python's own sort would hold the interpreter lock until it is done.
         order = np.argsort(-np.array([values[columns[token]] for token in tokens]), kind="stable")
-        return list(map(list(tokens).__getitem__, order.tolist()))
+        ranked: list[int] = np.fromiter(tokens, np.int64, len(tokens))[order].tolist()
+        return ranked
 
 
 class Automaton(ABC):

@@ -163,7 +163,7 @@ class CompiledTable:
         except InvalidRequest as fault:
             if isinstance(fault, RowTooLarge) and not self._faults:
                 self._check_transposed()
-            self._faults.append(fault)
+            self._faults.append(fault.with_traceback(None))  # Its frames hold this object, and would be a cycle.
             if len(self._faults) == MAX_PLACES:
                 self._raise_faults()
             return Distribution({}, [], True, 1)

@@ -13,7 +13,8 @@ _LIKE_ENDS = {"</s>", "<eos>", "<end>", "eos"}
 
 
 def check_vocabulary(vocabulary: list[str]) -> None:
-    if len(set(vocabulary)) != len(vocabulary) or not vocabulary:
+    # `set(vocabulary)` would hold the interpreter lock until the last token was in.
+    if len({word for word in vocabulary}) != len(vocabulary) or not vocabulary:  # noqa: C416
         twice = f"{quote(Counter(vocabulary).most_common(1)[0][0])} twice" if vocabulary else "no token"
         raise InvalidRequest(["table", "vocabulary"], f"The vocabulary holds {twice}.")
 
@@ -44,7 +45,7 @@ class Words:
 
     def read_ends(self, eos: str | list[str] | None, place: Place) -> list[int]:
         if eos is None:
-            if not _LIKE_ENDS.isdisjoint(map(str.lower, self.names)):
+            if not _LIKE_ENDS.isdisjoint(name.lower() for name in self.names):
                 likely = [name for name in self.names if name.lower() in _LIKE_ENDS]
                 raise InvalidRequest(
                     place,
