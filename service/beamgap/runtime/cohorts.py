@@ -1,7 +1,7 @@
 """Runs small requests on the event loop, those that arrive together in step with one another.
 
 A small request is two thousand calls of which few repeat, so much of its time goes to fetching code that has left the
-processor's cache. When a cohort takes each step together, only its first member pays for that, and a fifth more
+processor's cache. When a cohort takes each step together, only its first member pays for that, and about 15% more
 requests are served.
 """
 
