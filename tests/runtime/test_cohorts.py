@@ -1,12 +1,20 @@
 """Small requests on the event loop: who goes in step with whom, and that none holds up or breaks another."""
 
 import asyncio
+import json
+import time
 from itertools import count, pairwise
+from types import SimpleNamespace
 
 import pytest
 
 from beamgap.runtime import cohorts
+from beamgap.runtime.call import Call
 from beamgap.runtime.cohorts import LARGEST_COHORT, Cohorts
+from beamgap.runtime.job import Job
+from beamgap.runtime.service import Service
+from beamgap.settings import Settings
+from beamgap.wire.operations import DECODE
 
 
 @pytest.fixture(autouse=True)
@@ -69,3 +77,14 @@ def test_a_member_that_fails_or_is_cancelled_leaves_the_others_running(fault):
     taken = []
     assert type(asyncio.run(mixed())) is fault
     assert taken == ["c", "w", "w", "w", "w", "later"]
+
+
+@pytest.mark.parametrize(("slow_steps", "places"), [(1, 0), (100, 1)])
+def test_a_search_needs_a_place_only_once_several_of_its_steps_were_slow(monkeypatch, slow_steps, places):
+    began, taken, step = time.monotonic(), [], Job.step
+    clock = SimpleNamespace(monotonic=lambda: began + min(len(taken), slow_steps), perf_counter=time.perf_counter)
+    monkeypatch.setattr("beamgap.runtime.call.time", clock)
+    monkeypatch.setattr(Job, "step", lambda job: taken.append(step(job)))
+    service = Service(Settings())
+    asyncio.run(Call(service).start(DECODE, json.dumps({"model": "cat-sat"}).encode()))
+    assert service.places[None].taken == places

@@ -1,7 +1,6 @@
 """Checks a table as it was sent, and compiles it to an automaton."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import count
 from typing import Any
 
 from beamgap.backends.tables.automaton import DEAD, Automaton, Distribution, Matrix, Prefixes, Steps, Transitions
@@ -121,8 +120,10 @@ class CompiledTable:
             detail = f"The matrix has {len(rows):,} rows, and needs one for each of the {size:,} tokens."
             raise InvalidRequest(["table", "matrix"], detail)
         words = self._read_words(table, vocabulary, lambda word: ("table", "vocabulary", vocabulary.index(word)))
-        self.vocabulary = tuple(map(words.ids.__getitem__, vocabulary))
-        columns = dict(sorted(zip(self.vocabulary, count())))
+        # Loops in Python let other threads run. One call of `map` or `sorted` over a huge vocabulary would not.
+        self.vocabulary = tuple([words.ids[word] for word in vocabulary])
+        column_of = {token: column for column, token in enumerate(self.vocabulary)}
+        columns = {token: column_of[token] for token in range(size)}
         follows = [[words.ids[word]] for word in vocabulary] if self.shape == "matrix" else [[]] * len(rows)
         read = [
             self._read_row(columns, row, ("table", self.shape, at), range(size), follows[at])
